@@ -1,0 +1,50 @@
+"""Where a study keeps its files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Project:
+    """A folder with `pipelines/`, `data/`, `results/` and `paper/` in it."""
+
+    root: Path
+
+    @property
+    def pipelines(self) -> Path:
+        return self.root / "pipelines"
+
+    @property
+    def paper(self) -> Path:
+        return self.root / "paper"
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def records(self) -> Path:
+        return self.results / "records"
+
+    @property
+    def adapters(self) -> Path:
+        return self.results / "adapters"
+
+    @property
+    def inputs(self) -> Path:
+        """The committed description and hash of each data set and backbone in use."""
+        return self.results / "inputs.json"
+
+    @property
+    def sets(self) -> Path:
+        """Downloaded and unpacked data sets."""
+        return self.root / "data" / "sets"
+
+    @property
+    def weights(self) -> Path:
+        return self.root / "data" / "weights"
+
+    @property
+    def work(self) -> Path:
+        """Checkpoints, locks and crash reports."""
+        return self.root / "data" / "work"

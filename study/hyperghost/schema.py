@@ -1,0 +1,37 @@
+"""The base of every validated document: study files, configs, cards and records."""
+
+from collections.abc import Mapping
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from hyperghost.errors import HyperghostError, check_name
+
+
+class Document(BaseModel):
+    """An immutable model that refuses unknown keys and choices, and names the nearest ones."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_names(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            for key, value in values.items():
+                check_name("key", key, cls.model_fields)
+                choices = get_args(cls.model_fields[key].annotation)
+                if choices and all(isinstance(choice, str) for choice in choices):
+                    check_name(key, value, choices)
+        return values
+
+    @classmethod
+    def parse(cls, values: Any, where: object) -> Self:
+        """Validate `values`; an error starts with `where`, and names each key at fault."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = [
+                ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+                for fault in error.errors()
+            ]
+            raise HyperghostError(f"{where}: {'; '.join(faults)}") from error
