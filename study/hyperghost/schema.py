@@ -1,6 +1,8 @@
 """The base of every validated document: study files, configs, cards and records."""
 
+import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -35,3 +37,12 @@ class Document(BaseModel):
                 for fault in error.errors()
             ]
             raise HyperghostError(f"{where}: {'; '.join(faults)}") from error
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read and validate a JSON file."""
+        try:
+            values = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise HyperghostError(f"{path} is damaged: {error}") from error
+        return cls.parse(values, path)

@@ -1,0 +1,33 @@
+# Paper 1's Table 2 and Fig. 2 by its full protocol, and the control that it lacks.
+title: Replication of paper 1 at 224 px
+order: 3
+seeds: 3
+keep_adapters: 1
+
+defaults:
+  dataset: bloodmnist
+  size: 224
+  backbone: tf_efficientnetv2_b0.in1k
+  epochs: 15
+  schedule: constant
+  rate: 1e-3
+  test: every-epoch
+
+arms:
+  probe: {label: Linear probe, method: probe}
+  R: {label: Spooky (R), method: ghost, layers: stem, reducer: real, start: glorot}
+  V: {label: Spooky (V), method: ghost, layers: stem, reducer: hypercomplex}
+  no-ghosts: {label: No ghosts, method: ghost, layers: stem, ghosts: none, start: glorot}
+
+published:
+  probe: [0.9592, 0.0007]
+  R: [0.9821, 0.0019]
+  V: [0.9749, 0.0051]
+
+contrasts:
+  gain:
+    margin: 0.005
+    pairs: [[R, probe], [V, probe], [R, V]]
+  control:
+    margin: 0.005
+    pairs: [[R, no-ghosts], [no-ghosts, probe]]

@@ -1,0 +1,1 @@
+"""MedMNIST, a user's images and the embedded demo set, unpacked for memory-mapping."""

@@ -1,0 +1,1 @@
+"""Study files, and the trials that they call for."""

@@ -1,0 +1,1 @@
+"""One trial, its record, and running many."""

@@ -1,0 +1,83 @@
+"""The real filters whose outputs are a layer's ghost features.
+
+A weight of shape (out, in, *kernel) gives filters of shape (out, d, in, *kernel). Filter [o, 0] is
+the pretrained one, and [o, 1:] are its ghosts.
+"""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from hyperghost.algebras import Algebra, Side
+from hyperghost.errors import HyperghostError
+
+Ghosts = Literal["algebra", "scrambled", "gaussian", "none"]
+
+
+def check_embeddable(algebra: Algebra) -> None:
+    if torch.linalg.matrix_rank(algebra.P[0]) < algebra.dim:
+        raise HyperghostError(
+            f"no layer can be embedded in the {algebra.name} algebra: its matrix P0 is singular, so "
+            "the real part of a product ignores some inputs and cannot equal the layer's output"
+        )
+
+
+def algebra_filters(weight: Tensor, algebra: Algebra, side: Side = "right") -> Tensor:
+    """The filters of the hypercomplex layer whose real part is the given layer (eq. 12 to 14).
+
+    Each group v of d real weights becomes the number P0⁻¹v, so component k of the output has the
+    real weights Pk P0⁻¹ v. Zero channels in front fill the first group.
+
+    >>> from hyperghost import algebra
+    >>> algebra_filters(torch.tensor([[1.0, 2.0]]), algebra("complex"))
+    tensor([[[ 1.,  2.],
+             [-2.,  1.]]])
+    """
+    check_embeddable(algebra)
+    p = algebra.sided(side).permute(2, 0, 1)
+    maps = (p @ torch.linalg.inv(p[0])).to(weight)
+    out, inputs, *kernel = weight.shape
+    padding = -inputs % algebra.dim
+    padded = torch.cat([weight.new_zeros(out, padding, *kernel), weight], 1)
+    filters = torch.einsum("kmn,ocn...->okcm...", maps, padded.unflatten(1, (-1, algebra.dim)))
+    filters = filters.flatten(2, 3)[:, :, padding:].contiguous()
+    filters[:, 0] = weight  # exact, whatever the rounding of P0 P0⁻¹
+    return filters
+
+
+def _scrambled(weight: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """Signed permutations of input channels, drawn afresh for each filter and each ghost."""
+    out, inputs = weight.shape[:2]
+    draws = torch.rand(2, out, count, inputs, generator=generator, dtype=torch.float64)
+    order = draws[0].argsort(-1).to(weight.device)
+    signs = torch.where(draws[1] < 0.5, -1, 1).to(weight)
+    permuted = weight[torch.arange(out, device=weight.device)[:, None, None], order]
+    return torch.einsum("ogi,ogi...->ogi...", signs, permuted)
+
+
+def _gaussian(like: Tensor, generator: torch.Generator) -> Tensor:
+    """Random filters, each with the norm of the ghost that it replaces."""
+    flat = like.flatten(2)
+    noise = torch.randn(flat.shape, generator=generator, dtype=torch.float64)
+    directions = (noise / noise.norm(dim=-1, keepdim=True)).to(flat)
+    return (directions * flat.norm(dim=-1, keepdim=True)).view_as(like)
+
+
+def ghost_filters(
+    weight: Tensor, algebra: Algebra, ghosts: Ghosts, side: Side, generator: torch.Generator
+) -> Tensor:
+    """The algebra's filters, or a control with as many."""
+    if ghosts == "none":
+        return weight[:, None].clone(memory_format=torch.contiguous_format)
+    filters = algebra_filters(weight, algebra, side)
+    if ghosts == "scrambled":
+        filters[:, 1:] = _scrambled(weight, algebra.dim - 1, generator)
+    elif ghosts == "gaussian":
+        filters[:, 1:] = _gaussian(filters[:, 1:], generator)
+    return filters
+
+
+def widen_bias(bias: Tensor, dim: int) -> Tensor:
+    """The hypercomplex bias, interleaved: the real bias, and zero imaginary parts."""
+    return torch.nn.functional.pad(bias[:, None], (0, dim - 1)).flatten()

@@ -1,0 +1,79 @@
+"""Which modules can be adapted exactly, and where they keep their weights."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
+_SUPPORTED = (nn.Linear, *CONVOLUTIONS, nn.MultiheadAttention)
+_TRANSPOSED = (nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d)
+# Subclasses whose own forward is known to be linear in the weight and bias.
+_TRUSTED = {
+    "timm.layers.conv2d_same.Conv2dSame",
+    "timm.layers.conv2d_same.Conv2dSameExport",
+    "timm.layers.linear.Linear",
+}
+
+
+@dataclass(frozen=True)
+class Weight:
+    """A pretrained weight, as a method needs to know it."""
+
+    values: Tensor
+    bias: Tensor | None
+    groups: int
+    shiftable: bool
+    """Whether a trained bias could be merged: the layer has one, or feeds only a BatchNorm."""
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self.groups > 1 and self.values.shape[1] == 1
+
+
+def is_layer(module: nn.Module) -> bool:
+    """Whether it is a dense, convolution or attention layer, be it adaptable or not."""
+    return isinstance(module, (*_SUPPORTED, *_TRANSPOSED))
+
+
+def tensor_names(layer: nn.Module) -> tuple[tuple[str, ...], str]:
+    """The names of a layer's weights, and of the bias that they divide among them."""
+    if not isinstance(layer, nn.MultiheadAttention):
+        return ("weight",), "bias"
+    if layer.kdim == layer.vdim == layer.embed_dim:
+        return ("in_proj_weight",), "in_proj_bias"
+    return ("q_proj_weight", "k_proj_weight", "v_proj_weight"), "in_proj_bias"
+
+
+def weights_of(layer: nn.Module, feeds_norm: bool = False) -> list[Weight]:
+    names, bias_name = tensor_names(layer)
+    bias = getattr(layer, bias_name)
+    biases = [None] * len(names) if bias is None else bias.chunk(len(names))
+    # Queries, keys and values are packed in one weight, but must not be mixed.
+    groups = 3 if names == ("in_proj_weight",) else getattr(layer, "groups", 1)
+    return [
+        Weight(getattr(layer, name), part, groups, feeds_norm or bias is not None)
+        for name, part in zip(names, biases, strict=True)
+    ]
+
+
+def obstacle(module: nn.Module) -> str | None:
+    """Why the module cannot be adapted exactly, or None if it can."""
+    kind = type(module)
+    if not isinstance(module, _SUPPORTED):
+        return f"{kind.__name__} is not a Linear, Conv1d, Conv2d, Conv3d or MultiheadAttention"
+    for ancestor in kind.__mro__:
+        if ancestor in _SUPPORTED:
+            break
+        trusted = f"{ancestor.__module__}.{ancestor.__name__}" in _TRUSTED
+        if not trusted and vars(ancestor).keys() & {"forward", "_conv_forward"}:
+            return f"{kind.__name__} has its own forward, which may not be linear in its weight"
+    own = dict(module.named_parameters(recurse=False))
+    names, bias_name = tensor_names(module)
+    for name in (*names, bias_name):
+        if name not in own and getattr(module, name) is not None:
+            return f"its {name} is computed (by pruning, or weight or spectral norm), not stored"
+    if any(nn.parameter.is_lazy(tensor) for tensor in own.values()):
+        return "it is lazy, and has no weight before its first call"
+    if not all(tensor.is_floating_point() for tensor in own.values()):
+        return "its weight is not real floating point"
+    return None

@@ -1,0 +1,78 @@
+"""A printable account of an adapted model."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from hyperghost.transfer.kinds import Weight, weights_of
+from hyperghost.transfer.layers import AdaptedLayer
+from hyperghost.transfer.methods import Adapter
+from hyperghost.transfer.model import find_recipe
+
+
+@dataclass(frozen=True)
+class LayerSummary:
+    name: str
+    kind: str
+    rank: int
+    rank_with_ghosts: int
+    trainable: int
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    method: str
+    layers: list[LayerSummary]
+    head: list[str]
+    skipped: dict[str, str]
+    trainable: int
+    frozen: int
+
+    def __repr__(self) -> str:
+        rows = [("layer", "kind", "rank", "with ghosts", "trainable")] + [
+            (s.name, s.kind, str(s.rank), str(s.rank_with_ghosts), f"{s.trainable:,}")
+            for s in self.layers
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        table = [
+            "  ".join(f"{c:{a}{w}}" for c, a, w in zip(row, "<<>>>", widths, strict=True))
+            for row in rows
+        ]
+        return "\n".join(
+            [
+                self.method,
+                *(table if self.layers else []),
+                *(f"left frozen: {name} ({reason})" for name, reason in self.skipped.items()),
+                f"head: {', '.join(self.head) or 'none (name one with head=)'}",
+                f"parameters: {self.trainable:,} trainable, {self.frozen:,} frozen",
+            ]
+        )
+
+
+def singular_values(filters: Tensor, groups: int = 1) -> Tensor:
+    """The non-zero singular values of a (rows, fan_in) matrix of filters, over all its groups."""
+    blocks = filters.detach().cpu().double().unflatten(0, (groups, -1))
+    values = torch.linalg.svdvals(blocks)
+    return values[values > values[:, :1] * 1e-6]
+
+
+def _ranks(weight: Weight, adapter: Adapter) -> tuple[int, int]:
+    real = weight.values.flatten(1)
+    wide = getattr(adapter, "filters", real)
+    return len(singular_values(real, weight.groups)), len(singular_values(wide, weight.groups))
+
+
+def summary(adapted: nn.Module) -> Summary:
+    """Each adapted layer's rank without and with ghosts, and what trains. Print it."""
+    root, recipe = find_recipe(adapted)
+    layers = []
+    for name in recipe.layers:
+        layer = root.get_submodule(name)
+        assert isinstance(layer, AdaptedLayer)
+        real, wide = zip(*map(_ranks, weights_of(layer.base), layer.adapters), strict=True)
+        count = sum(tensor.numel() for tensor in layer.adapters.parameters())
+        layers.append(LayerSummary(name, type(layer.base).__name__, sum(real), sum(wide), count))
+    trainable = sum(tensor.numel() for tensor in root.parameters() if tensor.requires_grad)
+    frozen = sum(tensor.numel() for tensor in root.parameters()) - trainable
+    return Summary(repr(recipe.method), layers, recipe.head, recipe.skipped, trainable, frozen)
