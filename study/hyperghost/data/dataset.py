@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 from hyperghost.schema import Document
 
 Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
 Task = Literal["multi-class", "binary-class", "ordinal-regression", "multi-label"]
 
 

@@ -1,0 +1,35 @@
+"""A data set's card, from its labels and the digests of its images."""
+
+import hashlib
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+
+from hyperghost.data.dataset import Card, Split, Task
+
+
+def describe(
+    task: Task,
+    classes: tuple[str, ...],
+    digests: dict[Split, list[bytes]],
+    labels: dict[Split, np.ndarray],
+) -> Card:
+    content = hashlib.sha256()
+    for split, values in labels.items():
+        content.update(f"{split} {values.shape} {len(classes)}".encode())
+        content.update(b"".join(digests[split]) + values.tobytes())
+    copies = [Counter(each) for each in digests.values()]
+    seen = {*digests["train"], *digests["val"]}
+    # A multi-label task is scored label by label, so its floor takes the majority of each.
+    train = labels["train"]
+    majority = train.mean(axis=0) > 0.5 if task == "multi-label" else np.bincount(train).argmax()
+    return Card(
+        sha256=content.hexdigest(),
+        task=task,
+        classes=classes,
+        counts={split: len(values) for split, values in labels.items()},
+        floor={split: float(np.mean(values == majority)) for split, values in labels.items()},
+        duplicates=sum(a[key] * b[key] for a, b in combinations(copies, 2) for key in a),
+        leaked=tuple(i for i, digest in enumerate(digests.get("test", [])) if digest in seen),
+    )

@@ -1,0 +1,99 @@
+"""The cache of unpacked data sets: a folder each, with `.npy` files and a card.
+
+DVC hashes the cache, so it holds finished folders alone. Locks, drafts and archives lie beside it.
+"""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from tqdm import tqdm
+
+from hyperghost.data.card import describe
+from hyperghost.data.dataset import Card, Dataset, Split, Task
+from hyperghost.files import atomic, write_text
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A data set on its way into the cache. Its images, each (H, W, C), are read once."""
+
+    task: Task
+    classes: tuple[str, ...]
+    images: dict[Split, Iterable[np.ndarray]]
+    labels: dict[Split, np.ndarray]
+
+
+def downloads(folder: Path) -> Path:
+    """The place beside the cache `folder` for all that must not be hashed with it."""
+    return folder.resolve().parent / "downloads"
+
+
+def cached(target: Path, read: Callable[[Path], Contents]) -> Dataset:
+    """The data set at `target`. If it is missing, `read` gives it, and may use a scratch folder."""
+    if dataset := _open(target):
+        return dataset
+    work = downloads(target.parent) / f"{target.name}.part"
+    work.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(work.with_suffix(".lock")):
+        if dataset := _open(target):  # another process held the lock, and did the work
+            return dataset
+        shutil.rmtree(work, ignore_errors=True)  # left by a killed process
+        work.mkdir()
+        try:
+            _write(read(work), work / target.name)
+            shutil.rmtree(target, ignore_errors=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (work / target.name).rename(target)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+    return _load(target)
+
+
+def _load(folder: Path) -> Dataset:
+    card = Card.load(folder / "card.json")
+    return Dataset(
+        card,
+        {split: np.load(folder / f"{split}_images.npy", mmap_mode="r") for split in card.counts},
+        {split: np.load(folder / f"{split}_labels.npy") for split in card.counts},
+    )
+
+
+def _open(folder: Path) -> Dataset | None:
+    try:
+        return _load(folder)
+    except (FileNotFoundError, EOFError, ValueError):  # absent, or cut short by a bad copy
+        return None
+
+
+def _write(contents: Contents, folder: Path) -> None:
+    digests = {}
+    labels = {split: values.astype("<i8", order="C") for split, values in contents.labels.items()}
+    for split, values in labels.items():
+        images = tqdm(
+            contents.images[split], f"{folder.name} {split}", len(values), leave=False, disable=None
+        )
+        with atomic(folder / f"{split}_images.npy") as draft:
+            digests[split] = write_images(images, len(values), draft)
+        with atomic(folder / f"{split}_labels.npy") as draft, draft.open("wb") as file:
+            np.save(file, values)
+    card = describe(contents.task, contents.classes, digests, labels)
+    write_text(folder / "card.json", card.model_dump_json(indent=1) + "\n")
+
+
+def write_images(images: Iterable[np.ndarray], count: int, path: Path) -> list[bytes]:
+    """Stream images into a `.npy` file, and return the digest of each."""
+    digests: list[bytes] = []
+    with path.open("wb") as file:
+        for image in images:
+            if not digests:
+                header = {"descr": "|u1", "fortran_order": False, "shape": (count, *image.shape)}
+                np.lib.format.write_array_header_1_0(file, header)
+            pixels = image.tobytes()
+            file.write(pixels)
+            digests.append(hashlib.sha256(pixels).digest())
+    return digests
