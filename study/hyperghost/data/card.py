@@ -14,6 +14,7 @@ def describe(
     classes: tuple[str, ...],
     digests: dict[Split, list[bytes]],
     labels: dict[Split, np.ndarray],
+    white: int | None,
 ) -> Card:
     content = hashlib.sha256()
     for split, values in labels.items():
@@ -32,4 +33,5 @@ def describe(
         floor={split: float(np.mean(values == majority)) for split, values in labels.items()},
         duplicates=sum(a[key] * b[key] for a, b in combinations(copies, 2) for key in a),
         leaked=tuple(i for i, digest in enumerate(digests.get("test", [])) if digest in seen),
+        white=white,
     )

@@ -46,6 +46,8 @@ class Card(Document):
     """Pairs of identical images that lie in different splits."""
     leaked: tuple[int, ...]
     """Positions of the test images that also occur in the training or validation split."""
+    white: PositiveInt | None = None
+    """The value that became 255, if a user's images have more than 8 bits."""
 
 
 @dataclass(frozen=True)

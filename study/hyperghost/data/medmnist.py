@@ -28,6 +28,10 @@ def catalogue() -> dict[str, dict[str, Any]]:
     return runpy.run_path(str(Path(package.origin).with_name("info.py")))["INFO"]
 
 
+def installed() -> bool:
+    return find_spec("medmnist") is not None
+
+
 def names() -> list[str]:
     return [*(name for name in catalogue() if name.endswith("mnist")), VIEWS]
 
@@ -58,8 +62,7 @@ def read(source: Source, downloads: Path) -> Contents:
         for row in npz.rows(path, f"{split}_images"):
             yield resize(views(row) if source.dataset == VIEWS else row, source.size)
 
-    with np.load(path) as archive:
-        labels = {split: archive[f"{split}_labels"] for split in SPLITS}
+    labels = {split: npz.whole(path, f"{split}_labels") for split in SPLITS}
     return Contents(
         task,
         tuple(info["label"].values()),

@@ -3,24 +3,22 @@
 from functools import cache
 from pathlib import Path
 
-from hyperghost.data import digits, medmnist, store
+from hyperghost.data import digits, medmnist, own, store
 from hyperghost.data.dataset import Dataset, Source
-from hyperghost.errors import HyperghostError, check_name
-
-MAX_SIZE = 1024
+from hyperghost.data.limits import MAX_SIZE
+from hyperghost.errors import HyperghostError, unknown
 
 
 def is_path(name: str, base: Path) -> bool:
     """Whether it names a user's files. A built-in name wins over a folder of that name."""
     if "/" in name or "\\" in name or Path(name).suffix:
         return True
-    built_in = name == digits.NAME or name.removesuffix("3d-views").endswith("mnist")
-    return not built_in and (base / name).is_dir()
+    if name == digits.NAME or not (base / name).is_dir():
+        return False
+    return not ("mnist" in name and medmnist.installed() and name in medmnist.names())
 
 
-@cache
-def check_source(source: Source, base: Path = Path()) -> None:
-    """Refuse a misspelt name or size. Downloads nothing, and needs no file to exist."""
+def _check(source: Source, base: Path) -> None:
     if source.size > MAX_SIZE:
         raise HyperghostError(f"a size of {source.size} px is beyond the limit of {MAX_SIZE}")
     if source.dataset == digits.NAME or is_path(source.dataset, base):
@@ -28,9 +26,17 @@ def check_source(source: Source, base: Path = Path()) -> None:
             raise HyperghostError(
                 f"resize_from is for MedMNIST alone; {source.dataset} is resized without it"
             )
-    else:
-        check_name("data set", source.dataset, [*medmnist.names(), digits.NAME])
+    elif source.dataset in medmnist.names():
         medmnist.published_size(source)
+    else:
+        error = unknown("data set", source.dataset, [*medmnist.names(), digits.NAME])
+        raise HyperghostError(f"{error} (write a folder as ./{source.dataset})")
+
+
+@cache
+def check_source(source: Source) -> None:
+    """Refuse a misspelt name or size. Downloads nothing, and needs no file to exist."""
+    _check(source, Path())
 
 
 def prepare(source: Source, folder: Path, base: Path) -> Dataset:
@@ -38,7 +44,9 @@ def prepare(source: Source, folder: Path, base: Path) -> Dataset:
 
     A user's relative path starts from `base`.
     """
-    check_source(source, base)
+    _check(source, base)
+    if is_path(source.dataset, base):
+        return own.prepare(source, folder, base)
     target = folder / source.key.replace(" ", "-")
     if source.dataset == digits.NAME:
         return store.cached(target, lambda scratch: digits.read(source.size))

@@ -26,6 +26,7 @@ class Contents:
     classes: tuple[str, ...]
     images: dict[Split, Iterable[np.ndarray]]
     labels: dict[Split, np.ndarray]
+    white: int | None = None
 
 
 def downloads(folder: Path) -> Path:
@@ -33,25 +34,39 @@ def downloads(folder: Path) -> Path:
     return folder.resolve().parent / "downloads"
 
 
-def cached(target: Path, read: Callable[[Path], Contents]) -> Dataset:
-    """The data set at `target`. If it is missing, `read` gives it, and may use a scratch folder."""
-    if dataset := _open(target):
+def cached(target: Path, read: Callable[[Path], Contents], version: str = "") -> Dataset:
+    """The data set at `target`. If it is missing, `read` gives it, and may use a scratch folder.
+
+    A copy made from another `version` of a user's files is replaced.
+    """
+    beside = downloads(target.parent)
+    work, lock, stamp = (beside / f"{target.name}.{end}" for end in ("part", "lock", "version"))
+
+    def current() -> Dataset | None:
+        try:
+            return _load(target) if not version or stamp.read_text() == version else None
+        except (FileNotFoundError, EOFError, ValueError):  # absent, or cut short by a bad copy
+            return None
+
+    if dataset := current():
         return dataset
-    work = downloads(target.parent) / f"{target.name}.part"
-    work.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(work.with_suffix(".lock")):
-        if dataset := _open(target):  # another process held the lock, and did the work
+    beside.mkdir(parents=True, exist_ok=True)
+    with FileLock(lock):
+        if dataset := current():  # another process held the lock, and did the work
             return dataset
         shutil.rmtree(work, ignore_errors=True)  # left by a killed process
         work.mkdir()
         try:
             _write(read(work), work / target.name)
+            stamp.unlink(missing_ok=True)
             shutil.rmtree(target, ignore_errors=True)
             target.parent.mkdir(parents=True, exist_ok=True)
             (work / target.name).rename(target)
         finally:
             shutil.rmtree(work, ignore_errors=True)
-    return _load(target)
+        if version:
+            write_text(stamp, version)
+        return _load(target)
 
 
 def _load(folder: Path) -> Dataset:
@@ -63,13 +78,6 @@ def _load(folder: Path) -> Dataset:
     )
 
 
-def _open(folder: Path) -> Dataset | None:
-    try:
-        return _load(folder)
-    except (FileNotFoundError, EOFError, ValueError):  # absent, or cut short by a bad copy
-        return None
-
-
 def _write(contents: Contents, folder: Path) -> None:
     digests = {}
     labels = {split: values.astype("<i8", order="C") for split, values in contents.labels.items()}
@@ -78,14 +86,14 @@ def _write(contents: Contents, folder: Path) -> None:
             contents.images[split], f"{folder.name} {split}", len(values), leave=False, disable=None
         )
         with atomic(folder / f"{split}_images.npy") as draft:
-            digests[split] = write_images(images, len(values), draft)
+            digests[split] = _write_images(images, len(values), draft)
         with atomic(folder / f"{split}_labels.npy") as draft, draft.open("wb") as file:
             np.save(file, values)
-    card = describe(contents.task, contents.classes, digests, labels)
-    write_text(folder / "card.json", card.model_dump_json(indent=1) + "\n")
+    card = describe(contents.task, contents.classes, digests, labels, contents.white)
+    write_text(folder / "card.json", card.model_dump_json(indent=1, exclude_defaults=True) + "\n")
 
 
-def write_images(images: Iterable[np.ndarray], count: int, path: Path) -> list[bytes]:
+def _write_images(images: Iterable[np.ndarray], count: int, path: Path) -> list[bytes]:
     """Stream images into a `.npy` file, and return the digest of each."""
     digests: list[bytes] = []
     with path.open("wb") as file:
