@@ -13,3 +13,32 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """A tiny timm model, whose seeded random weights are served from a mirror folder."""
+    import timm
+    from safetensors.torch import save_file
+
+    name = "test_efficientnet.r160_in1k"
+    torch.manual_seed(0)
+    model = timm.create_model(name)
+    with torch.no_grad():
+        for norm in model.modules():
+            if isinstance(norm, torch.nn.BatchNorm2d):
+                norm.momentum = 1.0
+                norm.weight.uniform_(0.5, 1.5)
+                norm.bias.uniform_(-0.2, 0.2)
+        # Statistics of smooth, grey-ish images keep the random network's activations in range.
+        model(
+            torch.nn.functional.interpolate(
+                torch.randn(64, 1, 8, 8) + 0.3 * torch.randn(64, 3, 8, 8), 32
+            )
+            * 2
+        )
+    mirror = tmp_path_factory.mktemp("mirror")
+    save_file(model.state_dict(), mirror / f"{name}.safetensors")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HYPERGHOST_MIRROR", str(mirror))
+        yield name

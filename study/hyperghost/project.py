@@ -30,6 +30,9 @@ class Project:
     def adapters(self) -> Path:
         return self.results / "adapters"
 
+    def adapter(self, identity: str) -> Path:
+        return self.adapters / f"{identity}.safetensors"
+
     @property
     def inputs(self) -> Path:
         """The committed description and hash of each data set and backbone in use."""

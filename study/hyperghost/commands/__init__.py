@@ -1,6 +1,8 @@
 """One module a subcommand. Import heavy libraries inside `run`, so that `--help` stays quick."""
 
-from argparse import ArgumentParser
+import os
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
 from pathlib import Path
 
 from hyperghost.project import Project
@@ -16,3 +18,20 @@ def add_project(parser: ArgumentParser) -> None:
         metavar="FOLDER",
         help="the folder that holds pipelines/ and results/ (default: this one)",
     )
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        default=os.environ.get("HYPERGHOST_DEVICE", "auto"),
+        help="cpu, cuda or cuda:N (default: HYPERGHOST_DEVICE, or CUDA where there is one)",
+    )
+
+
+def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not (value := kind(text)) > 0:
+            raise ArgumentTypeError(f"must be more than 0, not {text}")
+        return value
+
+    return number

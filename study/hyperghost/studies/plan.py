@@ -1,5 +1,6 @@
 """From study files and the records so far to the trials that are called for."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal
@@ -25,6 +26,10 @@ class Slot:
     id: str
     record: Record | None
 
+    def __str__(self) -> str:
+        cell = "/".join(filter(None, (self.study, self.setting, self.arm)))
+        return f"{cell}, {'search' if self.role == 'search' else f'seed {self.trial.seed}'} ({self.id})"
+
 
 class Plan:
     """The validated studies of a project, and the records that belong to them.
@@ -47,17 +52,36 @@ class Plan:
         self.chosen: dict[tuple[str, Cell], dict[str, Any] | None] = {}
         """Each cell's searched and reused settings; None while it waits for a search or a fetch."""
         self._records: dict[str, Record | None] = {}
+        self._state: object = None
         self.refresh()
 
     def refresh(self) -> None:
         """Take in the records and inputs that have appeared since the plan was made."""
-        self.inputs = Inputs.read(self.project.inputs)
+        state = {*self.project.records.glob("*.json")}, Inputs.read(self.project.inputs)
+        if state == self._state:
+            return
+        self._state = state
+        self.inputs = state[1]
         self._records = {key: record for key, record in self._records.items() if record}
         self.slots, self.chosen = [], {}
         for name, cell in self.drafts:
             if (chosen := self._choose(name, cell, ())) is not None:
                 for seed in range(self.studies[name].seeds):
                     self._add(name, cell, "seed", chosen | {"seed": seed})
+
+    def needed_for(self, studies: Collection[str]) -> dict[tuple[str, Cell], bool]:
+        """The cells of these studies (True), and those whose searches they reuse (False)."""
+        needed = {key: True for key in self.drafts if key[0] in studies}
+        pending = list(needed)
+        for name, (setting, arm) in pending:
+            for reference in self.studies[name].arms[arm].reuse.values():
+                if (other := self._locate(reference, setting)) not in needed:
+                    needed[other] = False
+                    pending.append(other)
+        return needed
+
+    def keeps_adapter(self, slot: Slot) -> bool:
+        return slot.role == "seed" and slot.trial.seed < self.studies[slot.study].keep_adapters
 
     def _trial(self, name: str, cell: Cell, changes: dict[str, Any]) -> Trial:
         study = self.studies[name]

@@ -1,8 +1,10 @@
 """Pretrained timm models: their architectures, and a local copy of their weights."""
 
 import os
+from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +17,18 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from hyperghost.errors import HyperghostError, unknown
 from hyperghost.files import write_bytes
-from hyperghost.transfer.methods import Method, ScaleShift
+from hyperghost.transfer.kinds import CONVOLUTIONS
+from hyperghost.transfer.methods import Method, Probe, ScaleShift
 from hyperghost.transfer.model import Recipe, make_recipe
+from hyperghost.transfer.norms import following_norms
 from hyperghost.transfer.selection import select_head, within
 
 
 def size_arguments(name: str, size: int) -> dict[str, Any]:
     """What `timm.create_model` needs to accept images of that size."""
-    config = timm.get_pretrained_cfg(name) if timm.is_model(name) and _has_tag(name) else None
-    if config is None:
+    if not timm.is_model_pretrained(name):
         raise unknown("backbone", name, timm.list_pretrained())
-    return {"img_size": size} if config.fixed_input_size else {}
-
-
-def _has_tag(name: str) -> bool:
-    return name in timm.list_pretrained() or ("." not in name and timm.is_model_pretrained(name))
+    return {"img_size": size} if timm.get_pretrained_cfg_value(name, "fixed_input_size") else {}
 
 
 @cache
@@ -37,18 +36,40 @@ def architecture(name: str, size: int) -> nn.Module:
     """The model with random weights, for names and shapes. It is shared: do not change it."""
     with torch.random.fork_rng(devices=[]):
         model: nn.Module = timm.create_model(name, num_classes=2, **size_arguments(name, size))
+    if not isinstance(model.get_classifier(), nn.Linear):
+        raise HyperghostError(
+            f"the trainer needs a backbone whose head is one Linear, unlike {name}"
+        )
     return model.eval().requires_grad_(False)
 
 
 @cache
+def norms(name: str, size: int) -> dict[str, str]:
+    return following_norms(architecture(name, size))
+
+
+@cache
+def batch_layers(name: str, size: int) -> frozenset[str]:
+    """The layers that are called, each time on a tensor whose first axis grows with the batch."""
+    model = architecture(name, size)
+    lengths: dict[str, list[int]] = defaultdict(list)
+    with ExitStack() as hooks:
+        for key, layer in model.named_modules():
+            if isinstance(layer, (nn.Linear, *CONVOLUTIONS)):
+                note = partial(lambda key, _, args: lengths[key].append(len(args[0])), key)
+                hooks.enter_context(layer.register_forward_pre_hook(note))
+        for count in (1, 2):
+            model(torch.zeros(count, 3, size, size))
+    return frozenset(key for key, seen in lengths.items() if seen[-1] == 2 * seen[0])
+
+
+@cache
 def _selection(name: str, size: int, layers: tuple[str, ...]) -> Recipe:
-    return make_recipe(architecture(name, size), ScaleShift(), layers)
+    return make_recipe(architecture(name, size), ScaleShift() if layers else Probe(), layers)
 
 
 def recipe(name: str, size: int, method: Method, layers: tuple[str, ...], seed: int = 0) -> Recipe:
     """`make_recipe` for a named backbone, without tracing it again for each trial."""
-    if not method.adapts_layers or not layers:
-        return make_recipe(architecture(name, size), method, layers, seed=seed)
     return replace(_selection(name, size, layers), method=method, seed=seed)
 
 

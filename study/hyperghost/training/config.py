@@ -8,17 +8,19 @@ from typing import Annotated, Any, Literal, Self
 import torch
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
-from hyperghost.algebras import Side
+from hyperghost.algebras import Side, algebra
+from hyperghost.data import check_source
 from hyperghost.data.dataset import Source
 from hyperghost.errors import HyperghostError, check_name
 from hyperghost.training import backbones
 from hyperghost.training.inputs import Inputs
 from hyperghost.training.record import Outcome
+from hyperghost.training.sizing import images_per_pass
 from hyperghost.training.trial import Job, Trial
 from hyperghost.transfer.ghosts import Ghosts
-from hyperghost.transfer.methods import METHODS, Method, Spooky
+from hyperghost.transfer.methods import METHODS, FullFineTuning, Method, ScaleShift, Spooky
 from hyperghost.transfer.methods.spooky import ReducerName, Start
-from hyperghost.transfer.model import make_layer
+from hyperghost.transfer.model import Recipe, make_layer
 from hyperghost.transfer.selection import DEPTHS
 
 TRAINER_VERSION = 1
@@ -85,8 +87,6 @@ class TransferTrial(Trial):
         return METHODS[self.method](**settings)
 
     def resolved(self) -> Self:
-        from hyperghost.data import check_source
-
         check_source(self.source)
         for key in sorted(_METHOD_KEYS - self._method_keys()):
             if getattr(self, key) != type(self).model_fields[key].default:
@@ -110,15 +110,33 @@ class TransferTrial(Trial):
         images = self.epochs * (passes * counts["train"] * self.fraction + counts["val"])
         return images * backbones.forward_flops(self.backbone, self.size)
 
+    def recipe(self) -> Recipe:
+        return backbones.recipe(self.backbone, self.size, self.adaptation(), self.layers, self.seed)
+
+    def is_stackable(self) -> bool:
+        """Whether its adapted layers can each take the weights of many trials at once."""
+        plain = self.method != FullFineTuning.name and self.activation is None
+        return plain and set(self.recipe().layers) <= backbones.batch_layers(
+            self.backbone, self.size
+        )
+
     def group(self) -> Hashable:
-        own = {"seed", "rate", "schedule", "smoothing", "average_views", "test", "method"}
-        shared = self.model_dump(exclude=own | _METHOD_KEYS)
-        return *shared.values(), self.activation, self.method == "full"
+        own = {"seed", "rate", "schedule", "smoothing", "average_views", "test"}
+        if self.is_stackable():
+            own |= {"method", *_METHOD_KEYS}
+        return tuple(self.model_dump(exclude=own).items())
+
+    def kinship(self) -> str:
+        dim = 1 if self.ghosts == "none" else algebra(self.algebra).dim
+        return f"{self.method} {self.reducer} {dim} {self.rank}"
 
     def capacity(self, device: torch.device) -> int:
-        from hyperghost.training.sizing import capacity
-
-        return capacity(self, device)
+        """On a CPU, trials gain from company only when they share a cached prefix."""
+        if device.type == "cuda":
+            return max(1, min(32, images_per_pass(self.size, device) // self.batch_size))
+        first = next(iter(self.recipe().layers), None)
+        stem = backbones.recipe(self.backbone, self.size, ScaleShift(), ("stem",)).layers[0]
+        return 16 if self.is_stackable() and first != stem else 1
 
     @classmethod
     def train(cls, trials: Sequence[Self], job: Job) -> list[Outcome]:
@@ -132,10 +150,13 @@ def _checked_layers(
     backbone: str, size: int, method: Method, layers: tuple[str, ...]
 ) -> tuple[str, ...]:
     """The layers with depths replaced by names, once the method is known to fit each of them."""
+    model = backbones.architecture(backbone, size)
     if not method.adapts_layers:
         return ()
-    model = backbones.architecture(backbone, size)
+    if not layers:
+        raise HyperghostError(f"the {method.name} method needs `layers`")
     recipe = backbones.recipe(backbone, size, method, layers)
-    for name in recipe.layers:
-        make_layer(model, recipe, name)
+    if isinstance(method, Spooky) and (method.reducer == "hypercomplex" or method.activation):
+        for name in recipe.layers:  # only these two can refuse a layer
+            make_layer(model, recipe, name)
     return tuple(recipe.layers) if set(layers) & set(DEPTHS) else layers

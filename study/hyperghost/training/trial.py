@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -38,6 +38,10 @@ class Job:
     """Where each trial keeps its state between epochs."""
     advance: Callable[[float], None] = lambda share: None
     """Call with the share of the whole job just done. It raises when the run must stop."""
+    keep: Collection[int] | None = None
+    """The positions of the trials whose adapters are wanted; by default, all."""
+    compiled: bool = False
+    """Whether to pass the step through `torch.compile`."""
 
 
 class Trial(Document):
@@ -84,6 +88,10 @@ class Trial(Document):
     def group(self) -> Hashable:
         """Equal for trials that can be trained together."""
         return self
+
+    def kinship(self) -> str:
+        """Trials of a group are sorted by this, so that the most alike are neighbours."""
+        return ""
 
     def capacity(self, device: torch.device) -> int:
         """How many trials of its group are best trained together."""

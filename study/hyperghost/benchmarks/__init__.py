@@ -1,0 +1,1 @@
+"""Timings beside plain PyTorch. Only ratios taken in one run count."""

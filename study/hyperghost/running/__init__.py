@@ -1,0 +1,1 @@
+"""Running a plan's missing trials, on one machine or a cluster."""

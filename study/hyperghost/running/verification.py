@@ -1,0 +1,134 @@
+"""Checking committed results against the records, the stored adapters, and a fresh training run."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from hyperghost.errors import check_name
+from hyperghost.report.freshness import stale_files
+from hyperghost.running.fetching import open_inputs
+from hyperghost.studies.plan import Plan, Slot
+from hyperghost.training import backbones
+from hyperghost.training.config import TransferTrial
+from hyperghost.training.evaluation import probabilities
+from hyperghost.training.folding import for_inference
+from hyperghost.training.metrics import test_fields
+from hyperghost.training.record import Outcome
+from hyperghost.training.trial import Job
+from hyperghost.transfer import load_adapter, merge
+
+ROUNDING = {"float32": 0.001, "tf32": 0.002, "bfloat16": 0.01}
+"""The share of predictions that rounding may flip when an adapter is evaluated elsewhere."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    holds: bool
+    text: str
+
+
+def _is_sound(slot: Slot) -> bool:
+    """Whether a record describes its trial, and its accuracy follows from its own errors."""
+    record = slot.record
+    assert record is not None
+    config = slot.trial.model_dump(mode="json")
+    if any(config.get(key) != value for key, value in record.config.items() if key != "dataset"):
+        return False
+    if not record.predictions:
+        return True
+    return math.isclose(record.scores("test_accuracy").mean(), record.metrics["test_accuracy"])
+
+
+def documents(plan: Plan) -> list[Finding]:
+    slots = {slot.id: slot for slot in plan.slots if slot.record}
+    faults = [
+        f"the record of {s} contradicts itself or its study"
+        for s in slots.values()
+        if not _is_sound(s)
+    ]
+    faults += [f"{path} disagrees with the records" for path in stale_files(plan.project)]
+    success = Finding(True, f"the results, paper and README follow from {len(slots)} records")
+    return [Finding(False, fault) for fault in faults] or [success]
+
+
+def adapters(plan: Plan, device: torch.device) -> Iterator[Finding]:
+    """Evaluate each stored adapter through the public API, apart from the trainer's network."""
+    project = plan.project
+    for slot in {slot.id: slot for slot in plan.slots if plan.keeps_adapter(slot)}.values():
+        trial, record, path = slot.trial, slot.record, project.adapter(slot.id)
+        if not (isinstance(trial, TransferTrial) and record and record.predictions):
+            continue
+        if not path.exists():
+            yield Finding(False, f"{slot}: its adapter {path} is missing")
+            continue
+        data = open_inputs(project, trial, plan.inputs)
+        assert data is not None
+        stock = backbones.pretrained_model(
+            trial.backbone, trial.size, len(data.card.classes), project.weights
+        )
+        model = load_adapter(stock, path)
+        model = model if trial.activation else for_inference(merge(model))
+        labels = data.labels["test"]
+        scores = probabilities(
+            model.to(device), data.images["test"], trial.average_views, labels.ndim == 2
+        )
+        found = Outcome(trainable_params=0, curve=[], **test_fields(scores, labels))
+        changed = np.not_equal(found.predictions, record.predictions)
+        disputed = found.scores("test_accuracy") != record.scores("test_accuracy")
+        yield Finding(
+            bool((changed | disputed).mean() <= ROUNDING[trial.precision]),
+            f"{slot}: accuracy {found.scores('test_accuracy').mean():.2%}, recorded "
+            f"{record.metrics['test_accuracy']:.2%}; {changed.sum()} of {len(labels)} predictions differ",
+        )
+
+
+def retrain(plan: Plan, identity: str, device: torch.device) -> Finding:
+    """Train a trial again, leaving its record as it is.
+
+    Rounding differs with the device and the grouping, and training amplifies it. So the trial
+    holds if its final figure lies within the spread of its arm's seeds and of the test sample.
+    """
+    slots = {slot.id: slot for slot in plan.slots if slot.record}
+    check_name("recorded trial", identity, slots)
+    slot = slots[identity]
+    record, data = slot.record, open_inputs(plan.project, slot.trial, plan.inputs)
+    assert record is not None
+    with (
+        TemporaryDirectory() as folder,
+        tqdm(total=100, disable=None, bar_format="{l_bar}{bar}") as bar,
+    ):
+
+        def advance(share: float) -> None:
+            bar.update(min(100 * share, 100 - bar.n))
+
+        job = Job(device, data, plan.project.weights, [Path(folder, "checkpoint")], advance, ())
+        (outcome,) = type(slot.trial).train([slot.trial], job)
+    if not (outcome.metrics and record.metrics):
+        return Finding(
+            outcome.status == record.status, f"{slot}: {outcome.status}, recorded {record.status}"
+        )
+    metric = next(m for m in ("test_accuracy", "val_accuracy", "val_loss") if m in record.metrics)
+    peers = [
+        s.record.metrics[metric]
+        for s in plan.slots
+        if (s.study, s.setting, s.arm, s.role) == (slot.study, slot.setting, slot.arm, "seed")
+        and s.record
+        and s.record.metrics
+    ]
+    found, recorded = outcome.metrics[metric], record.metrics[metric]
+    variance = np.var(peers, ddof=1) if len(peers) > 1 else 0
+    if record.predictions:
+        variance += record.scores("test_accuracy").var() / len(record.predictions)
+    allowed = 3 * math.sqrt(variance) + 1e-6
+    same = "identical" if outcome.curve == record.curve else "not identical"
+    return Finding(
+        abs(found - recorded) <= allowed,
+        f"{slot}: {metric} {found:.4f}, recorded {recorded:.4f} on {record.hardware} "
+        f"(allowed ±{allowed:.4f}); the curves are {same}",
+    )

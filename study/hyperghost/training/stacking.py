@@ -1,0 +1,104 @@
+"""One layer for many trials, whose images lie one trial after another along the batch axis."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from hyperghost.training.folding import is_pointwise
+from hyperghost.transfer.kinds import weights_of
+from hyperghost.transfer.methods import Adapter
+from hyperghost.transfer.methods.scale_shift import ScaleShiftAdapter
+
+_FEW_ROWS = 2048
+"""Up to this many rows a trial, one batched product beats a product for each trial."""
+
+
+def stack(adapters: list[Adapter]) -> Adapter:
+    """The first of several alike adapters, given a leading axis that holds all their tensors."""
+    first = adapters[0]
+    for name, tensor in first.state_dict(keep_vars=True).items():
+        tensor.data = torch.stack([getattr(adapter, name).detach() for adapter in adapters])
+    return first
+
+
+class StackedLayer(nn.Module):
+    """A frozen layer, each trial's adapter, and the BatchNorm after it as a scale and shift.
+
+    The norm is applied to the composed weight at every step, so that the trainable tensors stay in
+    the coordinates, and Adam takes the steps, of the unfolded model.
+    """
+
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(
+        self, base: nn.Module, stacks: list[Adapter], norm: tuple[Tensor, Tensor] | None
+    ) -> None:
+        super().__init__()
+        self.base = base
+        self.stacks: Any = nn.ModuleList(stacks)
+        (weight,) = weights_of(base)
+        ones = weight.values.new_ones(len(weight.values))
+        scale, shift = norm or (ones, 0 * ones)
+        self.register_buffer("scale", scale)
+        self.register_buffer("shift", shift)
+        self.register_buffer("frozen", weight.values.detach().flatten(1).contiguous())
+        self.counts = [len(next(adapter.parameters())) for adapter in stacks]
+        self.shape = weight.values.shape
+        self.pointwise = isinstance(base, nn.Linear) or is_pointwise(base)
+        self.axis = -1 if isinstance(base, nn.Linear) else 1
+        self.only_scales = all(isinstance(adapter, ScaleShiftAdapter) for adapter in stacks)
+
+    def _join(self, parts: list[Tensor]) -> Tensor:
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
+
+    def _biases(self) -> Tensor:
+        parts = [adapter.shifted_bias(self.base.bias) for adapter in self.stacks]
+        folded = [
+            self.shift if b is None else torch.addcmul(self.shift, b, self.scale) for b in parts
+        ]
+        return self._join(
+            [b.expand(count, -1) for b, count in zip(folded, self.counts, strict=True)]
+        )
+
+    def _scaled(self, x: Tensor, biases: Tensor) -> Tensor:
+        """Scale and shift the output, so that all trials share the frozen layer itself."""
+        scales = self._join([adapter.scale for adapter in self.stacks]) * self.scale
+        y = functional_call(self.base, {"bias": None}, x, tie_weights=False).movedim(self.axis, -1)
+        rows = y.reshape(len(scales), -1, y.shape[-1])
+        scaled = torch.addcmul(biases[:, None].to(y.dtype), rows, scales[:, None].to(y.dtype))
+        return scaled.view(y.shape).movedim(-1, self.axis)
+
+    def _batched(self, x: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
+        x = x.movedim(self.axis, -1)
+        rows = x.reshape(len(weights), -1, x.shape[-1])
+        y = torch.baddbmm(biases[:, None], rows, weights.mT)
+        return y.view(*x.shape[:-1], -1).movedim(-1, self.axis)
+
+    def _each(self, x: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
+        trials = zip(
+            x.chunk(len(weights)), weights.unflatten(2, self.shape[1:]), biases, strict=True
+        )
+        return self._join(
+            [
+                functional_call(
+                    self.base, {"weight": weight, "bias": bias}, part, tie_weights=False
+                )
+                for part, weight, bias in trials
+            ]
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            biases = self._biases()
+            if not self.only_scales:
+                composed = [adapter.weight(self.frozen) for adapter in self.stacks]
+                weights = self._join(composed) * self.scale[:, None]
+        if self.only_scales:
+            return self._scaled(x, biases)
+        rows = x.numel() // (x.shape[self.axis] * len(weights))
+        if self.pointwise and x.is_cuda and rows <= _FEW_ROWS:
+            return self._batched(x, weights, biases)
+        return self._each(x, weights, biases)

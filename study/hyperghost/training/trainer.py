@@ -1,0 +1,164 @@
+"""The training loop of a group of transfer trials."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hyperghost.data.dataset import Split
+from hyperghost.errors import HyperghostError
+from hyperghost.training import checkpoint
+from hyperghost.training.config import TransferTrial
+from hyperghost.training.evaluation import VIEWS, to_probabilities
+from hyperghost.training.feed import Feed
+from hyperghost.training.machine import arithmetic
+from hyperghost.training.metrics import split_metrics, test_fields
+from hyperghost.training.network import Network
+from hyperghost.training.record import Outcome
+from hyperghost.training.sampling import epoch_draws, training_pool
+from hyperghost.training.stepping import Stepper, learning_rates
+from hyperghost.training.trial import Job
+from hyperghost.transfer.storage import adapter_bytes
+
+Curve = list[dict[str, float]]
+
+
+class Trainer:
+    def __init__(self, trials: Sequence[TransferTrial], job: Job) -> None:
+        assert job.dataset is not None
+        self.trials, self.job, self.data = trials, job, job.dataset
+        self.shared = shared = trials[0]
+        if any(trial.group() != shared.group() for trial in trials):
+            raise HyperghostError("these trials cannot be trained together")
+        self.tests = any(trial.test != "never" for trial in trials)
+        self.tests_always = any(trial.test == "every-epoch" for trial in trials)
+        if self.tests and not self.data.card.counts.get("test"):
+            raise HyperghostError(f"{shared.dataset} has no test split")
+        classes = len(self.data.card.classes)
+        self.network = Network(trials, classes, job.weights, job.device)
+        self.stepper = Stepper(self.network, classes, job.compiled)
+        self.pool = training_pool(self.data.labels["train"], shared.fraction)
+        self.labels = torch.tensor(self.data.labels["train"][self.pool], device=job.device)
+        self.steps = math.ceil(len(self.pool) / shared.batch_size)
+        rates = {
+            key: learning_rates(trial, shared.epochs * self.steps)
+            for key, trial in {(t.rate, t.schedule): t for t in trials}.items()
+        }
+        table = np.stack([rates[t.rate, t.schedule] for t in trials], 1)
+        self.rates = torch.tensor(table, dtype=torch.float32, device=job.device)
+        self.feeds: dict[Split, Feed] = {}
+
+    def feed(self, split: Split) -> Feed:
+        if split not in self.feeds:
+            images, epochs = self.data.images[split], self.shared.epochs
+            if split == "train":
+                pool, reads = self.pool, epochs * len(self.trials)
+            else:
+                pool, reads = (
+                    np.arange(len(images)),
+                    epochs if split == "val" or self.tests_always else 1,
+                )
+            views = VIEWS if split == "train" and self.shared.augment else 1
+            self.feeds[split] = Feed(self.network, images, pool, views, reads)
+        return self.feeds[split]
+
+    def epoch(self, epoch: int) -> np.ndarray:
+        """Train for one epoch, and return each trial's mean loss and accuracy."""
+        feed, size, device = self.feed("train"), self.shared.batch_size, self.job.device
+        draws = [
+            epoch_draws(t.seed, epoch, len(self.pool), self.shared.augment) for t in self.trials
+        ]
+        places, views, keys = torch.tensor(np.stack(draws, 1), device=device)
+        sizes = torch.tensor([len(b) for b in places[0].split(size)], device=device)
+        part = math.ceil(size / math.ceil(size * len(self.trials) / feed.images_per_pass))
+        self.stepper.totals.zero_()
+        for step in range(self.steps):
+            # With no batch statistics, a batch's gradient is the sum of its parts' gradients.
+            for start in range(step * size, min((step + 1) * size, len(self.pool)), part):
+                span = slice(start, min(start + part, (step + 1) * size))
+                x = feed.get(places[:, span].flatten(), views[:, span].flatten())
+                self.stepper.accumulate(x, self.labels[places[:, span]], keys[:, span])
+            self.stepper.update(self.rates[epoch * self.steps + step], sizes[step])
+            self.job.advance(1 / (self.shared.epochs * self.steps))
+        return (self.stepper.totals.T / len(self.pool)).cpu().numpy()
+
+    @torch.no_grad()
+    def probabilities(self, split: Split, view: int = 0) -> np.ndarray:
+        """(trials, images, classes)"""
+        feed, count = self.feed(split), len(self.trials)
+        parts: list[Tensor] = []
+        for places in feed.everything.split(max(1, feed.images_per_pass // count)):
+            parts.append(self.network.logits(torch.cat([feed.get(places, view)] * count)))
+        return to_probabilities(torch.cat(parts, 1), self.labels.ndim == 2).cpu().numpy()
+
+    def extend(self, curves: list[Curve], epoch: int) -> dict[Split, np.ndarray]:
+        """Train and evaluate one epoch. A diverged trial's curve stops growing."""
+        totals = self.epoch(epoch)
+        splits: list[Split] = ["val", "test"] if self.tests_always else ["val"]
+        found = {split: self.probabilities(split) for split in splits}
+        for index, (trial, curve) in enumerate(zip(self.trials, curves, strict=True)):
+            finite = np.isfinite(totals[index]).all() and np.isfinite(found["val"][index]).all()
+            if finite and len(curve) == epoch:
+                row = dict(
+                    zip(("train_loss", "train_accuracy"), totals[index].tolist(), strict=True)
+                )
+                for split in splits if trial.test == "every-epoch" else splits[:1]:
+                    row |= split_metrics(split, found[split][index], self.data.labels[split])
+                curve.append({key: round(row[key], 6) for key in row if not key.endswith("_auc")})
+        return found
+
+    def final(self, split: Split, plain: np.ndarray | None) -> np.ndarray:
+        """The probabilities that each trial is judged on."""
+        plain = self.probabilities(split) if plain is None else plain
+        averages = np.array([trial.average_views for trial in self.trials])
+        if not averages.any():
+            return plain
+        mean = np.mean([plain, *(self.probabilities(split, v) for v in range(1, VIEWS))], 0)
+        return np.where(averages[:, None, None], mean, plain)
+
+    def outcome(self, index: int, curve: Curve, found: dict[Split, np.ndarray]) -> dict[str, Any]:
+        trial = self.trials[index]
+        fields: dict[str, Any] = {"trainable_params": len(self.stepper.rows[index]), "curve": curve}
+        own = {s: p[index] for s, p in found.items() if s == "val" or trial.test != "never"}
+        if len(curve) < trial.epochs or not all(np.isfinite(p).all() for p in own.values()):
+            return fields | {"status": "diverged"}
+        fields["metrics"] = {}
+        for split, probabilities in own.items():
+            fields["metrics"] |= split_metrics(split, probabilities, self.data.labels[split])
+        if "test" in own:
+            fields |= test_fields(own["test"], self.data.labels["test"])
+        if self.job.keep is None or index in self.job.keep:
+            fields["adapter"] = adapter_bytes(self.network.adapted(index))
+        return fields
+
+
+def train(trials: Sequence[TransferTrial], job: Job) -> list[Outcome]:
+    """Train the trials together, from the job's checkpoint if there is one."""
+    start = time.perf_counter()
+    with arithmetic(trials[0].precision, job.device):
+        trainer = Trainer(trials, job)
+        curves: list[Curve] = [[] for _ in trials]
+        done, epochs = 0, trials[0].epochs
+        if saved := checkpoint.load(job.checkpoints[0]):
+            trainer.stepper.restore(saved[0])
+            done, curves, start = (
+                saved[1]["epochs"],
+                saved[1]["curves"],
+                start - saved[1]["seconds"],
+            )
+            job.advance(done / epochs)
+        found: dict[Split, np.ndarray] = {}
+        while done < epochs and any(len(curve) == done for curve in curves):
+            found = trainer.extend(curves, done)
+            done += 1
+            notes = {"epochs": done, "curves": curves, "seconds": time.perf_counter() - start}
+            checkpoint.save(job.checkpoints[0], trainer.stepper.state(), notes)
+        splits: list[Split] = ["val", "test"] if trainer.tests else ["val"]
+        found = {split: trainer.final(split, found.get(split)) for split in splits}
+        fields = [trainer.outcome(index, curve, found) for index, curve in enumerate(curves)]
+    seconds = round((time.perf_counter() - start) / len(trials), 2)
+    return [Outcome(**own, seconds=seconds) for own in fields]

@@ -1,0 +1,36 @@
+from itertools import count
+
+import pytest
+import torch
+
+from hyperghost.benchmarks.noise import noise
+from hyperghost.training.config import TransferTrial
+from hyperghost.training.trial import Job
+
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NO_GPU)])
+def device(request):
+    return torch.device(request.param)
+
+
+@pytest.fixture
+def trial(tiny_backbone):
+    def make(**changes):
+        config = {"dataset": "digits", "size": 32, "backbone": tiny_backbone, "epochs": 2}
+        return TransferTrial(**config | {"batch_size": 8, "method": "ghost"} | changes).resolved()
+
+    return make
+
+
+@pytest.fixture
+def job(tmp_path, device):
+    """Each call gives a job with a checkpoint of its own. The last batch is a short one."""
+    numbers = count()
+
+    def make(multi_label=False, **changes):
+        data = noise(32, {"train": 36, "val": 10, "test": 12}, 3, multi_label)
+        return Job(device, data, tmp_path, [tmp_path / f"{next(numbers)}.checkpoint"], **changes)
+
+    return make

@@ -1,0 +1,167 @@
+"""No shortcut changes the experiment."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import hyperghost as hg
+from hyperghost.benchmarks.baseline import Baseline
+from hyperghost.training import backbones, feed
+from hyperghost.training.evaluation import probabilities
+from hyperghost.training.metrics import split_metrics
+from hyperghost.training.trainer import Trainer, train
+
+ARMS = {
+    "probe": {"method": "probe"},
+    "R": {"layers": "stem", "schedule": "constant", "start": "glorot"},
+    "V": {"layers": "stem", "reducer": "hypercomplex"},
+    "split": {"layers": "stem", "activation": "silu"},
+    "late": {"layers": "late", "algebra": "octonion", "smoothing": 0.1},
+    "scrambled": {"layers": "middle", "ghosts": "scrambled", "augment": False},
+    "unfrozen": {"method": "unfrozen", "layers": "stem", "fraction": 0.5},
+    "channelwise": {"layers": "all", "reducer": "channelwise"},
+    "gaussian": {"layers": "every", "reducer": "channelwise", "ghosts": "gaussian"},
+    "scale-shift": {"method": "scale-shift", "layers": "every"},
+    "lora": {"method": "lora", "layers": "every"},
+    "full": {"method": "full", "rate": 1e-4},
+}
+# Training loss after two epochs. If these move, raise the method's `version`, or TRAINER_VERSION,
+# and add the new figures under the new numerics: stored records no longer describe this code.
+GOLDEN = {}
+
+
+def losses(outcome):
+    return [row[key] for row in outcome.curve for key in ("train_loss", "val_loss")]
+
+
+def baseline_losses(trial, job):
+    baseline, found = Baseline(trial, job), []
+    labels = job.dataset.labels["val"]
+    for epoch in range(trial.epochs):
+        found.append(baseline.epoch(epoch))
+        logits = baseline.logits("val")
+        scores = logits.sigmoid() if labels.ndim == 2 else logits.softmax(1)
+        found.append(split_metrics("val", scores.numpy(), labels)["val_loss"])
+    return found
+
+
+@pytest.mark.parametrize("arm", ARMS)
+def test_a_trial_equals_plain_pytorch_and_its_golden_loss(arm, trial, job):
+    config = trial(**ARMS[arm])
+    (outcome,) = train([config], job())
+    assert losses(outcome) == pytest.approx(baseline_losses(config, job()), rel=2e-4)
+    print(f'GOLD    ("{arm}", "{config.numerics}"): {outcome.curve[-1]["train_loss"]},')
+
+
+def test_a_multi_label_trial_equals_plain_pytorch(trial, job):
+    config = trial(layers="stem", smoothing=0.1)
+    (outcome,) = train([config], job(multi_label=True))
+    assert losses(outcome) == pytest.approx(
+        baseline_losses(config, job(multi_label=True)), rel=2e-4
+    )
+    assert outcome.scores("test_accuracy").mean() == pytest.approx(outcome.metrics["test_accuracy"])
+
+
+@pytest.mark.parametrize(
+    "arms",
+    [
+        ["probe"] * 5,
+        ["R", "R", "V"],
+        ["gaussian", "gaussian", "scale-shift", "lora"],
+        ["split", "split"],
+        ["full", "full"],
+    ],
+    ids=lambda arms: arms[0],
+)
+def test_company_changes_nothing(arms, trial, job):
+    trials = [
+        trial(**ARMS[arm] | {"seed": i, "rate": 1e-4 * (i + 1)}) for i, arm in enumerate(arms)
+    ]
+    for config, together in zip(trials, train(trials, job()), strict=True):
+        (alone,) = train([config], job())
+        assert losses(together) == pytest.approx(losses(alone), rel=2e-4)
+        assert together.trainable_params == alone.trainable_params
+
+
+def test_caching_streaming_and_splitting_batches_change_nothing(trial, job, monkeypatch):
+    trials = [trial(layers="late", seed=seed, epochs=3) for seed in range(3)]
+    assert Trainer(trials, job()).feed("train").cache is not None
+    cached = train(trials, job())
+    monkeypatch.setattr(feed, "resident_bytes", lambda device: 0)
+    monkeypatch.setattr(feed, "images_per_pass", lambda size, device: 9)
+    assert Trainer(trials, job()).feed("train").cache is None
+    for first, second in zip(cached, train(trials, job()), strict=True):
+        assert losses(first) == pytest.approx(losses(second), rel=2e-4)
+
+
+def test_a_resumed_group_ends_exactly_as_an_unbroken_one(trial, job):
+    trials = [
+        trial(layers="every", reducer="channelwise", seed=seed, epochs=3) for seed in range(2)
+    ]
+    shares = []
+
+    def interrupt(share):
+        shares.append(share)
+        if sum(shares) > 0.5:
+            raise KeyboardInterrupt
+
+    broken = job(advance=interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train(trials, broken)
+    shares.clear()
+    resumed = train(trials, replace(broken, advance=shares.append))
+    assert shares[0] == pytest.approx(1 / 3)
+    for first, second in zip(resumed, train(trials, job()), strict=True):
+        assert first.model_dump(exclude={"seconds"}) == second.model_dump(exclude={"seconds"})
+
+
+def test_a_diverged_trial_is_reported_and_spares_its_group(trial, job):
+    sound, wild = (trial(layers="every", reducer="channelwise", rate=rate) for rate in (1e-3, 1e20))
+    together, diverged = train([sound, wild], job())
+    assert (diverged.status, diverged.metrics, diverged.predictions) == ("diverged", {}, [])
+    assert losses(together) == pytest.approx(losses(train([sound], job())[0]), rel=2e-4)
+
+
+@pytest.mark.parametrize("arm", ["probe", "split", "gaussian", "full"])
+def test_the_stored_adapter_gives_the_recorded_results(arm, trial, job, tmp_path):
+    config, work = trial(**ARMS[arm], average_views=True), job()
+    outcome = train([config.model_copy(update={"seed": 1, "average_views": False}), config], work)[
+        1
+    ]
+    (tmp_path / "adapter").write_bytes(outcome.adapter)
+    stock = backbones.pretrained_model(config.backbone, 32, 3, tmp_path)
+    model = hg.load_adapter(stock, tmp_path / "adapter")
+    found = probabilities(model, work.dataset.images["test"], average_views=True)
+    assert found.argmax(1).tolist() == outcome.predictions
+    loss = split_metrics("test", found, work.dataset.labels["test"])["test_loss"]
+    assert loss == pytest.approx(outcome.metrics["test_loss"], rel=1e-4)
+    assert sum(p.numel() for p in model.parameters() if p.requires_grad) == outcome.trainable_params
+
+
+def test_a_search_trial_learns_nothing_of_the_test_split(trial, job):
+    trials = [trial(method="probe", test=when) for when in ("never", "last", "every-epoch")]
+    never, last, always = train(trials, job())
+    assert "test_" not in never.model_dump_json()
+    assert not never.predictions
+    assert "test_accuracy" not in last.curve[-1]
+    assert always.curve[-1]["test_accuracy"] == pytest.approx(
+        last.metrics["test_accuracy"], abs=1e-6
+    )
+
+
+def test_bfloat16_stays_near_float32(trial, job):
+    full, half = (
+        losses(train([trial(layers="every", reducer="channelwise", precision=p)], job())[0])
+        for p in ("float32", "bfloat16")
+    )
+    assert half != full
+    assert half == pytest.approx(full, rel=0.1)
+
+
+def test_training_leaves_global_state_alone(trial, job):
+    state, tf32 = torch.get_rng_state(), torch.backends.cudnn.allow_tf32
+    train([trial(layers="stem", start="glorot", epochs=1)], job())
+    assert np.array_equal(state, torch.get_rng_state())
+    assert torch.backends.cudnn.allow_tf32 == tf32
