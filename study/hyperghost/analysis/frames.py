@@ -1,0 +1,99 @@
+"""Records as tidy data frames."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hyperghost.analysis.samples import ACCURACY
+from hyperghost.studies.plan import Plan, Slot
+from hyperghost.training.record import Record
+
+KEYS = ["study", "setting", "method"]
+_RUN_COLUMNS = [
+    *KEYS,
+    *("label", "dataset", "size", "backbone", "algebra", "layers", "seed", "epochs", "status"),
+    *("trainable_params", "val_accuracy", "test_accuracy", "test_auc", "device", "hardware", "id"),
+]
+
+
+def frame(rows: Iterable[dict[str, Any]], first: list[str]) -> pd.DataFrame:
+    """The rows, with the `first` columns present and in front even if no row has them."""
+    table = pd.DataFrame(list(rows))
+    return table.reindex(columns=[*first, *(name for name in table if name not in first)])
+
+
+def _recorded(plan: Plan, role: str) -> Iterator[tuple[Slot, Record]]:
+    return ((slot, slot.record) for slot in plan.slots if slot.role == role and slot.record)
+
+
+def _keys(slot: Slot) -> dict[str, Any]:
+    return dict(zip(KEYS, (slot.study, slot.setting, slot.arm), strict=True))
+
+
+def _run(plan: Plan, slot: Slot, record: Record) -> dict[str, Any]:
+    config = slot.trial.columns()
+    config["adaptation"] = config.pop("method", None)  # `method` is the arm
+    facts = {"status", "trainable_params", "seconds", "device", "hardware", "id"}
+    label = {"label": plan.studies[slot.study].label(slot.arm)}
+    return config | record.metrics | record.model_dump(include=facts) | _keys(slot) | label
+
+
+def runs(plan: Plan) -> pd.DataFrame:
+    return frame((_run(plan, *pair) for pair in _recorded(plan, "seed")), _RUN_COLUMNS)
+
+
+def searches(plan: Plan) -> pd.DataFrame:
+    rows = []
+    for slot, record in _recorded(plan, "search"):
+        searched = plan.studies[slot.study].arms[slot.arm].search
+        point = {key: getattr(slot.trial, key) for key in searched}
+        best = plan.chosen[slot.study, (slot.setting, slot.arm)]
+        chosen = best is not None and all(best[key] == value for key, value in point.items())
+        facts = {"chosen": chosen, "status": record.status, "id": record.id}
+        rows.append(_keys(slot) | facts | point | record.metrics)
+    return frame(rows, [*KEYS, "chosen", "status", "val_accuracy", "val_loss", "id"])
+
+
+def curves(plan: Plan) -> pd.DataFrame:
+    rows = (
+        _keys(slot) | {"seed": slot.trial.seed, "status": record.status, "epoch": epoch} | row
+        for slot, record in _recorded(plan, "seed")
+        for epoch, row in enumerate(record.curve, 1)
+    )
+    return frame(rows, [*KEYS, "seed", "status", "epoch"])
+
+
+def predictions(plan: Plan) -> pd.DataFrame:
+    parts = []
+    for slot, record in _recorded(plan, "seed"):
+        if record.predictions and slot.trial.source:
+            image = np.arange(len(record.predictions))
+            columns = {
+                "seed": slot.trial.seed,
+                "image": image,
+                "predicted": record.predictions,
+                "correct": record.scores(ACCURACY),
+                "leaked": np.isin(image, plan.inputs.datasets[slot.trial.source.key].leaked),
+            }
+            parts.append(pd.DataFrame(_keys(slot) | columns))
+    if not parts:
+        return frame([], [*KEYS, "seed", "image", "predicted", "correct", "leaked"])
+    return pd.concat(parts, ignore_index=True)
+
+
+def compute(plan: Plan) -> pd.DataFrame:
+    """A trial that several studies share counts once, for the first of them."""
+    rows: dict[str, dict[str, Any]] = {}
+    for slot in plan.slots:
+        if record := slot.record:
+            row = {"study": slot.study, "trials": 1, "hours": record.seconds / 3600}
+            rows.setdefault(slot.id, row | {"device": record.device, "hardware": record.hardware})
+    keys = ["study", "device", "hardware"]
+    return (
+        frame(rows.values(), [*keys, "trials", "hours"])
+        .groupby(keys, sort=False)
+        .sum()
+        .reset_index()
+    )
