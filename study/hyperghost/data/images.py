@@ -35,7 +35,8 @@ def is_image(name: str) -> bool:
 def _opened(path: Path) -> Iterator[Image.Image]:
     """The image, not yet decoded. Whatever goes wrong in the block is blamed on the file."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        # Given a name, Pillow memory-maps an uncompressed TIFF, and scrambles it if it is rotated.
+        with path.open("rb") as file, Image.open(file, formats=FORMATS) as image:
             check_pixels(*image.size, "its size")
             if _is_stack(image):
                 raise HyperghostError("it holds several frames; save each as its own file")

@@ -30,7 +30,7 @@ def _check(source: Source, base: Path) -> None:
         medmnist.published_size(source)
     else:
         error = unknown("data set", source.dataset, [*medmnist.names(), digits.NAME])
-        raise HyperghostError(f"{error} (write a folder as ./{source.dataset})")
+        raise HyperghostError(f"{error} (nor is there a folder of that name here)")
 
 
 @cache

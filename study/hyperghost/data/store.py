@@ -4,6 +4,7 @@ DVC hashes the cache, so it holds finished folders alone. Locks, drafts and arch
 """
 
 import hashlib
+import mmap
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -67,6 +68,13 @@ def cached(target: Path, read: Callable[[Path], Contents], version: str = "") ->
         if version:
             write_text(stamp, version)
         return _load(target)
+
+
+def release(dataset: Dataset) -> None:
+    """Hand the pages read so far back to the system's cache, so that the process does not grow."""
+    for images in dataset.images.values():
+        if isinstance(images.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            images.base.madvise(mmap.MADV_DONTNEED)
 
 
 def _load(folder: Path) -> Dataset:

@@ -1,0 +1,19 @@
+"""`hyperghost export`"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="the folder that fit wrote")
+    add("--out", type=Path, metavar="FOLDER", help="default: DIR/export")
+    add("--overwrite", action="store_true", help="replace a model in FOLDER")
+
+
+def run(args: Namespace) -> None:
+    from hyperghost.fitting.export import export
+
+    out = export(args.folder, args.out, args.overwrite)
+    print(f"Wrote {out}. Load it with:")
+    print(f"  timm.create_model({f'local-dir:{out}'!r}, pretrained=True)")

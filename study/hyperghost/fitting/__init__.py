@@ -1,0 +1,1 @@
+"""The study's method on a user's own images: fit, predict and export."""

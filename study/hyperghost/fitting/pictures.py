@@ -1,0 +1,75 @@
+"""The confusion matrix and the learning curves of a fit."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from hyperghost.files import atomic
+from hyperghost.fitting.fitted import Fitted
+from hyperghost.fitting.scores import FLOOR, MODEL, PROBE, SPLIT_WORDS
+
+_MOST_NAMED = 40
+"""With more classes, names and counts would be too small to read."""
+
+
+def save(figure: Figure, path: Path) -> None:
+    with atomic(path) as draft:
+        figure.savefig(draft, format="png", dpi=150, bbox_inches="tight")
+
+
+def count(labels: np.ndarray, decided: np.ndarray, classes: int) -> np.ndarray:
+    """True class by predicted class; for a multi-label task, each label's TP, FN, FP and TN."""
+    if labels.ndim == 1:
+        return np.bincount(labels * classes + decided, minlength=classes**2).reshape(classes, -1)
+    cells = [(labels == true) & (decided == said) for true in (1, 0) for said in (1, 0)]
+    return np.stack(cells, axis=-1).sum(axis=0)
+
+
+def confusion(fitted: Fitted, counts: np.ndarray) -> Figure:
+    names = [
+        name if len(name) <= 36 else f"{name[:22]}…{name[-13:]}" for name in fitted.data.classes
+    ]
+    if fitted.data.task == "multi-label":
+        columns = ["present, found", "present, missed", "absent, flagged", "absent, cleared"]
+        rows, titles = counts.reshape(-1, 2), ("", "label")
+    else:
+        columns, rows, titles = names, counts, ("predicted class", "true class")
+    shares = (rows / rows.sum(axis=1, keepdims=True).clip(1)).reshape(counts.shape)
+    width, height = (min(16, max(3, 0.6 * n)) for n in (len(columns), len(names)))
+    figure = Figure((width + 1, height))
+    axes = figure.subplots()
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    figure.colorbar(image, format=PercentFormatter(1), label="share of the true class")
+    if len(names) <= _MOST_NAMED:
+        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        axes.set_xticks(range(len(columns)), columns, parse_math=False, **slanted)
+        axes.set_yticks(range(len(names)), names, parse_math=False)
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(column, row, counts[row, column], color=colour, ha="center", va="center")
+    images = f"{fitted.data.counts[fitted.split]:,} {SPLIT_WORDS[fitted.split]} images"
+    axes.set(xlabel=titles[0], ylabel=titles[1], title=f"{fitted.model.accuracy:.1%} on {images}")
+    return figure
+
+
+def curves(fitted: Fitted) -> Figure:
+    figure = Figure((9, 3.6), layout="constrained")
+    loss, accuracy = figure.subplots(1, 2)
+    for axes, metric in ((loss, "loss"), (accuracy, "accuracy")):
+        for name, score, colour in (
+            (MODEL, fitted.model, "#0072b2"),
+            (PROBE, fitted.probe, "#d55e00"),
+        ):
+            for split, style in ("val", ".-"), ("train", "x--"):
+                values = [row[f"{split}_{metric}"] for row in score.curve]
+                label = f"{name}, {SPLIT_WORDS[split]}"
+                axes.plot(range(1, len(values) + 1), values, style, ms=4, c=colour, label=label)
+        axes.set(xlabel="epoch", ylabel=metric)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.spines[["top", "right"]].set_visible(False)
+    accuracy.axhline(fitted.data.floor["val"], c="grey", ls=":", label=f"{FLOOR}, validation")
+    accuracy.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(handles=accuracy.lines, loc="outside lower center", ncols=3, frameon=False)
+    return figure

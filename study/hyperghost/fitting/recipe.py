@@ -1,0 +1,33 @@
+"""What `hyperghost fit` trains, unless told otherwise."""
+
+import math
+from typing import Any
+
+RECIPE: dict[str, Any] = {
+    "backbone": "tf_efficientnetv2_b0.in1k",
+    "size": 224,
+    "method": "ghost",
+    "layers": "every",
+    "algebra": "quaternion",
+    "reducer": "channelwise",
+    "schedule": "one-cycle",
+    "rate": 1e-2,
+    "smoothing": 0,
+    "average_views": False,
+}
+"""The study's best, as settings of a transfer trial."""
+
+PROBE = {"method": "probe", "layers": (), "reducer": "real"}
+"""What turns the recipe into the linear probe that it is compared with."""
+
+MIN_EPOCHS, MAX_EPOCHS, MIN_STEPS = 5, 30, 300
+
+
+def default_epochs(images: int, batch_size: int) -> int:
+    """The study's five epochs, or more where those would be too few steps to learn from.
+
+    >>> [default_epochs(images, 32) for images in (100, 1000, 12000)]
+    [30, 10, 5]
+    """
+    steps = math.ceil(images / batch_size)
+    return min(MAX_EPOCHS, max(MIN_EPOCHS, math.ceil(MIN_STEPS / steps)))
