@@ -8,9 +8,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from hyperghost.algebras import Algebra, Side
+from hyperghost.algebras import Side
 from hyperghost.errors import HyperghostError
-from hyperghost.nn.core import AnyAlgebra, Layer, Learned, check_count, count_numbers
+from hyperghost.nn.core import (
+    AnyAlgebra,
+    Layer,
+    Parameterized,
+    check_axis,
+    check_count,
+    count_numbers,
+)
+from hyperghost.nn.products import collect, spread
+
+_NARROWEST = 32  # numbers a group, below which a fast form's grouped convolution is inefficient
 
 Size = int | Sequence[int]
 
@@ -34,6 +44,7 @@ class _Conv(Layer):
         groups: int = 1,
         bias: bool = True,
         side: Side = "right",
+        fast: bool | None = None,
         device: Any = None,
         dtype: Any = None,
         **options: Any,
@@ -54,13 +65,40 @@ class _Conv(Layer):
         taps, steps = math.prod(self.kernel_size) / groups, math.prod(self.stride)
         self.fan_in = in_channels * taps / (steps if self.transposed else 1)
         self.fan_out = out_channels * taps / (1 if self.transposed else steps)
-        self.make_parameters(real.weight.shape, out_channels, bias)
+        self.make_parameters(real.weight.shape, out_channels, bias, fast)
 
     def dense_weight(self) -> Tensor:
         return self.expand(self.weight, self.transposed)
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        return self._convolve(input, self.dense_weight(), self.bias, self.groups, output_size)
+        axes = len(self.kernel_size)
+        check_axis(input, -axes - 1, self.in_channels)
+        extra = self.output_padding if output_size is None else self._to_reach(output_size, input)
+        form = self._form_for(input)
+        if form is None:
+            return self._convolve(input, self.dense_weight(), self.bias, self.groups, extra)
+        if input.ndim == axes + 1:
+            return self._by_fast_form(input.unsqueeze(0), form, extra).squeeze(0)
+        return self._by_fast_form(input, form, extra)
+
+    def _pays(self, rank: int, x: Tensor) -> bool:
+        # A GPU convolves on its matrix units even in float32, which leaves too little to save.
+        numbers = min(self.in_channels, self.out_channels) // (self.dim * self.groups)
+        return x.is_cpu and numbers >= _NARROWEST and super()._pays(rank, x)
+
+    def _by_fast_form(self, x: Tensor, form: Tensor, extra: Sequence[int]) -> Tensor:
+        """The r products as r times as many groups of one convolution."""
+        d, rank, (batch, channels, *size) = self.dim, form.shape[1], x.shape
+        left = spread(form[0], x.reshape(batch, channels // d, d, -1)).view(batch, -1, *size)
+        right = (form[1] @ self.weight.reshape(d, -1)).view(-1, *self.weight.shape[1:])
+        products = self._convolve(left, right, None, rank * self.groups, extra)
+        y = collect(form[2], products.reshape(batch, rank, -1))
+        y = y.view(batch, d, -1, *products.shape[2:]).transpose(1, 2)
+        if len(size) > 1 and x.stride(1) == 1:  # channels-last stays so, as in torch
+            y = y.movedim((1, 2), (-2, -1)).flatten(-2).movedim(-1, 1)
+        else:
+            y = y.flatten(1, 2)
+        return y if self.bias is None else y + self.bias.to(y.dtype).view(-1, *[1] * len(size))
 
     def _convolve(
         self,
@@ -68,21 +106,21 @@ class _Conv(Layer):
         weight: Tensor,
         bias: Tensor | None,
         groups: int,
-        size: Sequence[int] | None,
+        extra: Sequence[int],
     ) -> Tensor:
         axes, padding = len(self.kernel_size), self.padding
         if self.transposed:
-            extra = self.output_padding if size is None else self._padding_to_reach(size, x)
             convolve = getattr(torch, f"conv_transpose{axes}d")
             return convolve(x, weight, bias, self.stride, padding, extra, groups, self.dilation)
-        if size is not None:
-            raise HyperghostError("only a transposed convolution takes an output_size")
         if self.padding_mode != "zeros":
             x, padding = F.pad(x, self._margins, self.padding_mode), 0
         convolve = getattr(torch, f"conv{axes}d")
         return convolve(x, weight, bias, self.stride, padding, self.dilation, groups)
 
-    def _padding_to_reach(self, size: Sequence[int], x: Tensor) -> list[int]:
+    def _to_reach(self, size: Sequence[int], x: Tensor) -> list[int]:
+        """The output padding that gives this output size."""
+        if not self.transposed:
+            raise HyperghostError("only a transposed convolution takes an output_size")
         geometry = self.stride, self.padding, self.kernel_size, len(self.stride), self.dilation
         return self.real._output_padding(self, x, size, *geometry)
 
@@ -91,24 +129,6 @@ class _Conv(Layer):
         geometry = ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
         widths = f"{self.in_channels}, {self.out_channels}"
         return f"{widths}, {geometry}, bias={self.bias is not None}, {super().extra_repr()}"
-
-
-class _PHConv(_Conv):
-    """A convolution that learns its algebra, with the arguments of `PHLinear` and of torch."""
-
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Size,
-        n: int | None = None,
-        *,
-        algebra: str | Algebra | None = None,
-        learn_algebra: bool = True,
-        **options: Any,
-    ) -> None:
-        learned = Learned(n, algebra, learn_algebra)
-        super().__init__(in_channels, out_channels, kernel_size, learned, **options)
 
 
 class Conv1d(_Conv):
@@ -147,25 +167,25 @@ class ConvTranspose3d(_Conv):
     real = nn.ConvTranspose3d
 
 
-class PHConv1d(_PHConv, Conv1d):
+class PHConv1d(Parameterized, Conv1d):
     """`torch.nn.Conv1d` over a learned algebra."""
 
 
-class PHConv2d(_PHConv, Conv2d):
+class PHConv2d(Parameterized, Conv2d):
     """`torch.nn.Conv2d` over a learned algebra."""
 
 
-class PHConv3d(_PHConv, Conv3d):
+class PHConv3d(Parameterized, Conv3d):
     """`torch.nn.Conv3d` over a learned algebra."""
 
 
-class PHConvTranspose1d(_PHConv, ConvTranspose1d):
+class PHConvTranspose1d(Parameterized, ConvTranspose1d):
     """`torch.nn.ConvTranspose1d` over a learned algebra."""
 
 
-class PHConvTranspose2d(_PHConv, ConvTranspose2d):
+class PHConvTranspose2d(Parameterized, ConvTranspose2d):
     """`torch.nn.ConvTranspose2d` over a learned algebra."""
 
 
-class PHConvTranspose3d(_PHConv, ConvTranspose3d):
+class PHConvTranspose3d(Parameterized, ConvTranspose3d):
     """`torch.nn.ConvTranspose3d` over a learned algebra."""

@@ -3,10 +3,11 @@
 With `table[m, n, k]` indexed [input component, weight component, output component], a layer is
 the real one whose weight is
 
-    dense[d·o + k, d·i + m] = Σ_n table[m, n, k] · weight[n, o, i].
+    dense[d·o + k, d·i + m] = Σ_n table[m, n, k] · components[n, o, i].
 
 That is a sum of d Kronecker products. A fixed algebra and a learned one differ only in whether
-the table is a parameter.
+the table is a parameter. The components are stored one below another, in a `weight` with as many
+axes as torch's, so that `model.to(memory_format=...)` accepts it.
 """
 
 import math
@@ -18,7 +19,9 @@ from torch import Tensor, nn
 
 from hyperghost import algebras
 from hyperghost.algebras import Algebra, Side
+from hyperghost.algebras.fast import fast_form
 from hyperghost.errors import HyperghostError, check_name
+from hyperghost.nn import products
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,32 @@ class Learned:
 AnyAlgebra = str | Algebra | Learned
 
 
+class Parameterized:
+    """Gives a layer the arguments `n`, `algebra` (where its table starts) and `learn_algebra`."""
+
+    def __init__(
+        self,
+        *args: Any,
+        n: int | None = None,
+        algebra: str | Algebra | None = None,
+        learn_algebra: bool = True,
+        **options: Any,
+    ) -> None:
+        options["algebra"] = Learned(n, algebra, learn_algebra)
+        super().__init__(*args, **options)
+
+
 def check_count(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 1:
         raise HyperghostError(f"{name} must be a positive whole number, not {value!r}")
     return value
+
+
+def check_axis(x: Tensor, axis: int, size: int) -> None:
+    if not -x.ndim <= axis < x.ndim or x.shape[axis] != size:
+        raise HyperghostError(
+            f"expected {size} channels on axis {axis}, but the shape is {tuple(x.shape)}"
+        )
 
 
 def dimension(algebra: AnyAlgebra | int) -> int:
@@ -114,12 +139,12 @@ class Product(nn.Module):
         return Algebra(Algebra(self.table).sided(self.side), "learned")
 
     def expand(self, weight: Tensor, transposed: bool = False) -> Tensor:
-        """Components (d, rows, columns, *kernel) as a real weight (d·rows, d·columns, *kernel)."""
-        d, rows, columns, *kernel = weight.shape
+        """Components (d·rows, columns, *kernel) as a real weight (d·rows, d·columns, *kernel)."""
+        d, (height, columns, *kernel) = self.dim, weight.shape
         table = self.table.permute(0, 2, 1) if transposed else self.table.permute(2, 0, 1)
         blocks = table.reshape(d * d, d) @ weight.reshape(d, -1)
-        interleaved = blocks.view(d, d, rows, columns, -1).permute(2, 0, 3, 1, 4)
-        return interleaved.reshape(d * rows, d * columns, *kernel)
+        interleaved = blocks.view(d, d, height // d, columns, -1).permute(2, 0, 3, 1, 4)
+        return interleaved.reshape(height, d * columns, *kernel)
 
     @torch.no_grad()
     def draw_(self, weight: Tensor, std: float | Tensor) -> None:
@@ -145,26 +170,63 @@ class Product(nn.Module):
 
 
 class Layer(Product):
-    """A table with its weight components and a real bias."""
+    """A table with its weight components and a real bias.
+
+    `fast` is whether to multiply by the algebra's fast form. None decides by shape and device.
+    """
 
     bias: Tensor | None
+    form: Tensor | None
     fan_in: float
     fan_out: float
 
-    def make_parameters(self, shape: tuple[int, ...], outputs: int, bias: bool) -> None:
-        self.weight = nn.Parameter(self.table.new_empty(self.dim, *shape))
+    def make_parameters(
+        self, shape: tuple[int, ...], outputs: int, bias: bool, fast: bool | None
+    ) -> None:
+        """`shape` is that of one component's weight."""
+        self.weight = nn.Parameter(self.table.new_empty(self.dim * shape[0], *shape[1:]))
         self.register_parameter(
             "bias", nn.Parameter(self.table.new_empty(outputs)) if bias else None
         )
+        self.register_buffer("form", None, persistent=False)
         self.reset_parameters()
+        if fast and self.form is None:
+            raise HyperghostError("fast=True needs a fixed algebra that has a fast form")
+        self.fast = fast
 
     def reset_parameters(self) -> None:
         self.reset_table()
+        self._reset_form()
         initialize_(self)
+
+    @property
+    def components(self) -> Tensor:
+        """A view of `weight` in which `[n]` is component n, shaped like a torch layer's weight."""
+        return self.weight.unflatten(0, (self.dim, -1))
 
     def dense_weight(self) -> Tensor:
         """The weight with which torch's own layer gives the same output."""
         return self.expand(self.weight)
+
+    def _reset_form(self) -> None:
+        if self.algebra is not None and not self.learn_algebra:
+            form = fast_form(self.algebra, self.side)
+            self.form = None if form is None else form.to(self.table)
+
+    def _form_for(self, x: Tensor) -> Tensor | None:
+        """The fast form, if this input should take it."""
+        form = self.form
+        if form is None or not x.numel():
+            return None
+        fast = self._pays(form.shape[1], x) if self.fast is None else self.fast
+        return form if fast else None
+
+    def _pays(self, rank: int, x: Tensor) -> bool:
+        return products.pays(rank, self.dim, self.fan_in, self.fan_out, x)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        super()._load_from_state_dict(state_dict, prefix, *args)
+        self._reset_form()  # it is not saved, and a layer made on the meta device has none yet
 
 
 def initialize_(model: nn.Module, gain: float = 1.0, mode: str = "fan_in") -> None:

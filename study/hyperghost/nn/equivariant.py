@@ -58,7 +58,7 @@ class VectorNorm(nn.Module):
         self.weight = nn.Parameter(torch.ones(count_numbers("features", features, n), **factory))
 
     def forward(self, input: Tensor) -> Tensor:
-        scale = self.weight.repeat_interleave(self.n)
+        scale = self.weight.repeat_interleave(self.n).to(input.dtype)
         return nn.functional.rms_norm(input, list(scale.shape), scale, self.eps)
 
 

@@ -2,19 +2,23 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from hyperghost.algebras import Algebra, Side
-from hyperghost.nn.core import AnyAlgebra, Layer, Learned, count_numbers
+from hyperghost.nn.core import AnyAlgebra, Layer, Learned, check_axis, count_numbers
+from hyperghost.nn.products import collect, spread
+
+_SMALL_WEIGHT = 256 * 256  # below this, the number of calls matters more than the memory moved
 
 
 class Linear(Layer):
     """y_o = Σ_i x_i · w_oi + b_o over an algebra, or Σ_i w_oi · x_i + b_o with `side="left"`.
 
-    Widths count real channels. `weight[n, o, i]` is component n of w_oi.
+    Widths count real channels. `components[n, o, i]` is component n of w_oi.
 
-    >>> Linear(8, 12, "quaternion").weight.shape
+    >>> Linear(8, 12, "quaternion").components.shape
     torch.Size([4, 3, 2])
     """
 
@@ -26,6 +30,7 @@ class Linear(Layer):
         bias: bool = True,
         *,
         side: Side = "right",
+        fast: bool | None = None,
         device: Any = None,
         dtype: Any = None,
     ) -> None:
@@ -34,10 +39,40 @@ class Linear(Layer):
         outputs = count_numbers("out_features", out_features, self.dim)
         self.fan_in = self.in_features = in_features
         self.fan_out = self.out_features = out_features
-        self.make_parameters((outputs, inputs), out_features, bias)
+        self.make_parameters((outputs, inputs), out_features, bias, fast)
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.linear(input, self.dense_weight(), self.bias)
+        return self._affine(input, self.bias)
+
+    def _affine(self, x: Tensor, bias: Tensor | None) -> Tensor:
+        check_axis(x, -1, self.in_features)
+        weights = self.in_features * self.out_features
+        if (form := self._form_for(x)) is not None:
+            y = self._by_fast_form(x, form)
+        elif weights >= _SMALL_WEIGHT and 0 < x.numel() * self.dim <= self.in_features**2:
+            y = self._by_pairs(x)
+        else:
+            return F.linear(x, self.dense_weight(), bias)
+        y = y.reshape(*x.shape[:-1], self.out_features)
+        return y if bias is None else y + bias.to(y.dtype)
+
+    def _by_fast_form(self, x: Tensor, form: Tensor) -> Tensor:
+        """r matrix products, giving (rows, outputs, d)."""
+        d, rank, inputs = self.dim, form.shape[1], self.weight.shape[1]
+        left = spread(form[0], x.reshape(1, -1, d, 1)).view(rank, -1, inputs)
+        right = (form[1] @ self.weight.reshape(d, -1)).view(rank, -1, inputs)
+        y = collect(form[2], torch.bmm(left, right.mT).view(1, rank, -1))
+        return y.view(d, left.shape[1], -1).permute(1, 2, 0)
+
+    def _by_pairs(self, x: Tensor) -> Tensor:
+        """Every input component times every weight component, then the table: (rows, outputs, d).
+
+        For few rows, those products take less memory than the real weight would.
+        """
+        d, inputs = self.dim, self.weight.shape[1]
+        planes = x.reshape(-1, inputs, d).mT.reshape(-1, inputs)
+        pairs = F.linear(planes, self.weight).view(-1, d * d, self.out_features // d)
+        return collect(self.table.flatten(0, 1), pairs).mT
 
     def extra_repr(self) -> str:
         widths = f"{self.in_features}, {self.out_features}"

@@ -31,8 +31,8 @@ class TiedWeight(Product):
 
     def components_like(self, real: Tensor) -> nn.Parameter:
         """Random components as large as `real`, so the architecture's initial scale is kept."""
-        numbers = (math.ceil(width / self.dim) for width in real.shape[:2])
-        components = real.new_empty(self.dim, *numbers, *real.shape[2:])
+        rows, columns = (math.ceil(width / self.dim) for width in real.shape[:2])
+        components = real.new_empty(self.dim * rows, columns, *real.shape[2:])
         self.draw_(components, real.detach().float().square().mean().sqrt())
         return nn.Parameter(components, real.requires_grad)
 
