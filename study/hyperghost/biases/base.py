@@ -1,0 +1,63 @@
+"""What the four experiments share: a small network over an algebra, trained from scratch."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import nn
+
+from hyperghost import nn as hnn
+from hyperghost.biases.loop import LOOP_VERSION, Problem, fit
+from hyperghost.errors import HyperghostError
+from hyperghost.nn.core import count_numbers, dimension
+from hyperghost.training.record import Outcome
+from hyperghost.training.trial import Job, Trial
+
+STEP_FLOPS = 5e7
+"""The work that takes as long as a tiny network's step, which is nearly all overhead."""
+
+
+class BiasTrial(Trial):
+    version: ClassVar[int]
+    """Rises whenever the experiment's data, network or metrics change."""
+
+    test: Literal["last", "never"] = "last"
+    algebra: str = "real"
+    n: Annotated[int, Field(ge=2, le=16)] | None = None
+    """Learn an algebra of this dimension, in place of a fixed one."""
+    width: PositiveInt = 24
+    """In real channels."""
+    rate: PositiveFloat = 1e-2
+    """The peak of Adam's learning rate."""
+    batch_size: PositiveInt = 128
+
+    @property
+    def numerics(self) -> str:
+        return f"{LOOP_VERSION}.{self.version}"
+
+    @property
+    def dim(self) -> int:
+        return self.n or dimension(self.algebra)
+
+    def resolved(self) -> Self:
+        if self.n and self.algebra != "real":
+            raise HyperghostError("set algebra for a fixed one, or n to learn one, but not both")
+        count_numbers("width", self.width, self.dim)
+        return self
+
+    def columns(self) -> dict[str, Any]:
+        return super().columns() | ({"algebra": "learned"} if self.n else {})
+
+    def linear(self, inputs: int, outputs: int, bias: bool = True) -> nn.Module:
+        """A dense layer over its algebra. Real ones, too, come from `hg.nn`, for the same start."""
+        return hnn.Linear(inputs, outputs, hnn.Learned(self.n) if self.n else self.algebra, bias)
+
+    def problem(self, job: Job) -> Problem:
+        raise NotImplementedError
+
+    @classmethod
+    def train(cls, trials: Sequence[Self], job: Job) -> list[Outcome]:
+        return [
+            fit(trial, job, path, 1 / len(trials))
+            for trial, path in zip(trials, job.checkpoints, strict=True)
+        ]

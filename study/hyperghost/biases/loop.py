@@ -1,0 +1,145 @@
+"""The training loop of the inductive-bias experiments."""
+
+import math
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hyperghost.training import checkpoint
+from hyperghost.training.machine import arithmetic
+from hyperghost.training.record import Outcome
+from hyperghost.training.sampling import epoch_draws
+from hyperghost.training.trial import Job
+
+if TYPE_CHECKING:
+    from hyperghost.biases.base import BiasTrial
+
+LOOP_VERSION = 1
+"""Rises whenever the arithmetic of this loop changes."""
+
+
+class Problem(Protocol):
+    """A model and its data, both on the job's device."""
+
+    model: nn.Module
+    count: int
+    """How many training items there are."""
+
+    def loss(self, items: Tensor) -> Tensor:
+        """The mean loss on those training items."""
+
+    def validate(self) -> dict[str, float]:
+        """Metrics on validation data, with val_loss among them."""
+
+    def test(self) -> dict[str, Any]:
+        """The outcome's fields that need test data, with `metrics` among them."""
+
+
+def significant(values: Any, digits: int = 4) -> list[float]:
+    """The values as a flat list that is short in JSON."""
+    return [float(f"{value:.{digits}g}") for value in np.ravel(values)]
+
+
+def scored(items: dict[str, np.ndarray], **others: float) -> dict[str, Any]:
+    """An outcome's `metrics` and `items`, from each metric's value on each test item."""
+    metrics = {name: values.mean() for name, values in items.items()} | others
+    return {
+        "metrics": _rounded(metrics),
+        "items": {name: significant(values) for name, values in items.items()},
+    }
+
+
+def _rounded(metrics: dict[str, float]) -> dict[str, float]:
+    return dict(zip(metrics, significant([*metrics.values()], 6), strict=True))
+
+
+def _finite(metrics: dict[str, float]) -> bool:
+    return all(map(math.isfinite, metrics.values()))
+
+
+def _cycle(progress: float) -> float:
+    """The share of the peak rate: a linear rise over the first tenth, then a half cosine."""
+    if progress < 0.1:
+        return progress / 0.1
+    return (1 + math.cos(math.pi * (progress - 0.1) / 0.9)) / 2
+
+
+def _state(model: nn.Module, optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
+    moments = optimiser.state_dict()["state"]
+    return model.state_dict() | {
+        f"{index}/{name}": tensor for index, own in moments.items() for name, tensor in own.items()
+    }
+
+
+def _restore(model: nn.Module, optimiser: torch.optim.Optimizer, saved: dict[str, Tensor]) -> None:
+    model.load_state_dict({key: saved.pop(key) for key in model.state_dict()})
+    state = optimiser.state_dict()
+    for key, tensor in saved.items():
+        index, name = key.split("/")
+        state["state"].setdefault(int(index), {})[name] = tensor.clone()
+    optimiser.load_state_dict(state)
+
+
+def _epoch(
+    trial: "BiasTrial", problem: Problem, optimiser: torch.optim.Optimizer, epoch: int
+) -> dict[str, float]:
+    """Train and validate. Batches are of even size: a tiny last one would upset BatchNorm."""
+    device = next(problem.model.parameters()).device
+    order = torch.tensor(epoch_draws(trial.seed, epoch, problem.count, False)[0], device=device)
+    steps = math.ceil(problem.count / trial.batch_size)
+    total = torch.zeros((), device=device)
+    problem.model.train()
+    for step, items in enumerate(order.tensor_split(steps)):
+        progress = (epoch + (step + 0.5) / steps) / trial.epochs
+        optimiser.param_groups[0]["lr"] = trial.rate * _cycle(progress)
+        optimiser.zero_grad()
+        loss = problem.loss(items)
+        loss.backward()
+        optimiser.step()
+        total += loss.detach()
+    problem.model.eval()
+    with torch.no_grad():
+        return {"train_loss": float(total) / steps} | problem.validate()
+
+
+def fit(trial: "BiasTrial", job: Job, path: Path, share: float) -> Outcome:
+    """Train one trial, which is that share of the job, from its checkpoint if it has one."""
+    start = time.perf_counter()
+    with arithmetic("float32", job.device):
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(trial.seed)
+            problem = trial.problem(job)
+        model = problem.model
+        optimiser = torch.optim.Adam(model.parameters(), fused=True)
+        curve: list[dict[str, float]] = []
+        if saved := checkpoint.load(path):
+            _restore(model, optimiser, saved[0])
+            curve, start = saved[1]["curve"], start - saved[1]["seconds"]
+            job.advance(share * len(curve) / trial.epochs)
+        while len(curve) < trial.epochs:
+            row = _epoch(trial, problem, optimiser, len(curve))
+            if not _finite(row):
+                break
+            curve.append(_rounded(row))
+            notes = {"curve": curve, "seconds": time.perf_counter() - start}
+            checkpoint.save(path, _state(model, optimiser), notes)
+            job.advance(share / trial.epochs)
+        fields = _conclusion(trial, problem) if len(curve) == trial.epochs else None
+    return Outcome(
+        trainable_params=sum(tensor.numel() for tensor in model.parameters()),
+        curve=curve,
+        seconds=round(time.perf_counter() - start, 2),
+        **(fields or {"status": "diverged"}),
+    )
+
+
+@torch.no_grad()
+def _conclusion(trial: "BiasTrial", problem: Problem) -> dict[str, Any] | None:
+    problem.model.eval()
+    fields = {"metrics": {}} if trial.test == "never" else problem.test()
+    fields["metrics"] = _rounded(problem.validate()) | fields["metrics"]
+    return fields if _finite(fields["metrics"]) else None
