@@ -106,6 +106,17 @@ def test_half_precision_and_autocast(case):
         assert (y - expected).norm() < 0.05 * expected.norm()
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_gives_the_same_output_and_gradient(case):
+    make, x, options = case
+    layer, results = make().double(), []
+    for device in "cpu", "cuda":
+        moved = x.to(device, torch.float64).requires_grad_()
+        y = output(layer.to(device)(moved, **{k: v.to(device) for k, v in options.items()}))
+        results.append((y, *torch.autograd.grad(y.sin().sum(), moved)))
+    assert_close(*results, check_device=False)
+
+
 @pytest.mark.parametrize("other", [{"algebra": "tessarine"}, {"side": "left"}])
 def test_weights_of_another_algebra_or_side_are_refused(other):
     with pytest.raises(hg.HyperghostError, match="another algebra or side"):

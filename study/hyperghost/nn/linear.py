@@ -61,7 +61,11 @@ class Linear(Layer):
         d, rank, inputs = self.dim, form.shape[1], self.weight.shape[1]
         left = spread(form[0], x.reshape(1, -1, d, 1)).view(rank, -1, inputs)
         right = (form[1] @ self.weight.reshape(d, -1)).view(rank, -1, inputs)
-        y = collect(form[2], torch.bmm(left, right.mT).view(1, rank, -1))
+        if x.is_cpu:  # bmm's weight gradient comes out transposed, which a CPU is slow to undo
+            products = torch.stack([F.linear(a, b) for a, b in zip(left, right, strict=True)])
+        else:
+            products = torch.bmm(left, right.mT)
+        y = collect(form[2], products.view(1, rank, -1))
         return y.view(d, left.shape[1], -1).permute(1, 2, 0)
 
     def _by_pairs(self, x: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """The steps of a fast product, and the rule for when it pays.
 
 Mixing components is a matrix product with a tiny side, limited by memory and not by arithmetic.
-The layouts here make each mix one such product, and the multiplications one batched call.
+The layouts here make each mix one such product.
 """
 
 import torch
@@ -27,9 +27,7 @@ def pays(rank: int, dim: int, fan_in: float, fan_out: float, x: Tensor) -> bool:
 
 def spread(mix: Tensor, x: Tensor) -> Tensor:
     """Numbers (batch, count, d, positions) as r combinations (batch, r, count · positions)."""
-    planes = x.transpose(1, 2).flatten(2)
-    if len(x) == 1:  # mm reads and writes the interleaved layout in place, and bmm copies it
-        return (mix @ planes.squeeze(0)).unsqueeze(0)
+    planes = x.transpose(1, 2).contiguous().flatten(2)
     return torch.bmm(mix.expand(len(x), -1, -1), planes)
 
 
