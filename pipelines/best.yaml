@@ -11,6 +11,7 @@ defaults:
   backbone: tf_efficientnetv2_b0.in1k
   epochs: 5
   layers: every
+  precision: tf32
 
 arms:
   channelwise:

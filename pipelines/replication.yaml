@@ -12,6 +12,7 @@ defaults:
   schedule: constant
   rate: 1e-3
   test: every-epoch
+  precision: tf32
 
 arms:
   probe: {label: Linear probe, method: probe}

@@ -8,7 +8,7 @@ import torch
 
 import hyperghost as hg
 from hyperghost.benchmarks.baseline import Baseline
-from hyperghost.training import backbones, feed
+from hyperghost.training import backbones, feed, folding, products, stacking
 from hyperghost.training.evaluation import probabilities
 from hyperghost.training.metrics import split_metrics
 from hyperghost.training.trainer import Trainer, train
@@ -29,7 +29,20 @@ ARMS = {
 }
 # Training loss after two epochs. If these move, raise the method's `version`, or TRAINER_VERSION,
 # and add the new figures under the new numerics: stored records no longer describe this code.
-GOLDEN = {}
+GOLDEN = {
+    ("probe", "1.1"): 1.268046,
+    ("R", "1.1"): 1.157583,
+    ("V", "1.1"): 1.635747,
+    ("split", "1.1"): 1.125189,
+    ("late", "1.1"): 1.256256,
+    ("scrambled", "1.1"): 1.054317,
+    ("unfrozen", "1.1"): 1.399874,
+    ("channelwise", "1.1"): 1.249086,
+    ("gaussian", "1.1"): 1.247671,
+    ("lora", "1.1"): 1.263624,
+    ("full", "1.1"): 1.244669,
+    ("scale-shift", "1.1"): 1.255338,
+}
 
 
 def losses(outcome):
@@ -52,7 +65,17 @@ def test_a_trial_equals_plain_pytorch_and_its_golden_loss(arm, trial, job):
     config = trial(**ARMS[arm])
     (outcome,) = train([config], job())
     assert losses(outcome) == pytest.approx(baseline_losses(config, job()), rel=2e-4)
-    print(f'GOLD    ("{arm}", "{config.numerics}"): {outcome.curve[-1]["train_loss"]},')
+    assert outcome.curve[-1]["train_loss"] == pytest.approx(GOLDEN[arm, config.numerics], rel=1e-4)
+
+
+@pytest.mark.parametrize("arm", ["R", "channelwise", "full"])
+def test_the_gpu_kernels_equal_plain_pytorch_on_any_device(arm, trial, job, monkeypatch):
+    for module in (folding, stacking):
+        monkeypatch.setattr(module, "wants_products", lambda device: True)
+    monkeypatch.setattr(products, "_ROWS_A_PIECE", 64)
+    trials = [trial(**ARMS[arm], seed=seed) for seed in range(2)]
+    outcome = train(trials, job())[1]
+    assert losses(outcome) == pytest.approx(baseline_losses(trials[1], job()), rel=2e-4)
 
 
 def test_a_multi_label_trial_equals_plain_pytorch(trial, job):

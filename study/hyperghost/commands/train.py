@@ -13,6 +13,12 @@ def configure(parser: ArgumentParser) -> None:
         "--minutes", type=positive(float), default=float("inf"), help="stop after this long"
     )
     parser.add_argument(
+        "--seeds",
+        type=positive(int),
+        default=0,
+        help="train this many seeds, ahead of raising the number that a study declares",
+    )
+    parser.add_argument(
         "--workers",
         type=positive(int),
         default=os.environ.get("HYPERGHOST_WORKERS"),
@@ -34,5 +40,11 @@ def run(args: Namespace) -> None:
     from hyperghost.running import runner
     from hyperghost.running.worker import Orders
 
-    orders = Orders(args.project, tuple(args.studies), deadline=deadline, compiled=args.compile)
+    orders = Orders(
+        args.project,
+        tuple(args.studies),
+        deadline=deadline,
+        compiled=args.compile,
+        seeds=args.seeds,
+    )
     runner.run(orders, args.device, args.workers, args.slurm)

@@ -60,7 +60,7 @@ def run(
     orders: Orders, device: str = "auto", workers: int | None = None, slurm: str | None = None
 ) -> None:
     """Train the missing trials. `slurm` names a partition; without it they run on this machine."""
-    plan = Plan(orders.project)
+    plan = Plan(orders.project, orders.seeds)
     queue = Queue(plan, orders.studies)
     fetch(orders.project, (t for cell in queue.studies for t in plan.drafts[cell]), plan.inputs)
     plan.refresh()

@@ -33,6 +33,7 @@ class Orders:
     started: float = 0
     deadline: float = float("inf")
     compiled: bool = False
+    seeds: int = 0
 
 
 class Stop(BaseException):
@@ -108,7 +109,7 @@ def work(orders: Orders, device_name: str, name: str) -> None:
     torch.set_num_threads(1)
     device = machine.pick_device(device_name)
     machine.commit()  # as the source stands now, not at the end of a long trial
-    queue = Queue(Plan(orders.project), orders.studies, orders.started)
+    queue = Queue(Plan(orders.project, orders.seeds), orders.studies, orders.started)
     with contextlib.suppress(Stop):
         while True:
             _check_time(orders)

@@ -38,9 +38,13 @@ class Plan:
     one is never read.
     """
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, seeds: int = 0) -> None:
+        """`seeds` raises every study's count, to train seeds before they are declared."""
         self.project = project
-        self.studies: dict[str, Study] = read_studies(project.pipelines)
+        self.studies: dict[str, Study] = {
+            name: study.model_copy(update={"seeds": max(seeds, study.seeds)})
+            for name, study in read_studies(project.pipelines).items()
+        }
         self.inputs = Inputs.read(project.inputs)
         self.drafts: dict[tuple[str, Cell], list[Trial]] = {
             (name, cell): self._drafts(name, cell)

@@ -1,9 +1,12 @@
 """Rewrites that make a frozen backbone quicker and leave its function as it was."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hyperghost.training.sizing import wants_products
 from hyperghost.transfer.kinds import CONVOLUTIONS, obstacle
 from hyperghost.transfer.layers import replace
 from hyperghost.transfer.norms import following_norms
@@ -37,16 +40,32 @@ def foldable(model: nn.Module, norms: dict[str, str]) -> dict[str, str]:
     }
 
 
+def _scale_and_shift(norm: Any) -> tuple[Tensor, Tensor]:
+    scale = (norm.running_var + norm.eps).rsqrt() * (norm.weight if norm.affine else 1)
+    return scale, (norm.bias if norm.affine else 0) - norm.running_mean * scale
+
+
+class Affine(nn.Module):
+    """A BatchNorm with frozen statistics, in operations that vmap can run on a GPU."""
+
+    def __init__(self, norm: Any) -> None:
+        super().__init__()
+        self.affine, self.eps = norm.affine, norm.eps
+        self.weight, self.bias = norm.weight, norm.bias
+        self.running_mean, self.running_var = norm.running_mean, norm.running_var
+        self.act = getattr(norm, "act", nn.Identity())
+
+    def forward(self, x: Tensor) -> Tensor:
+        scale, shift = (t.view(-1, *[1] * (x.ndim - 2)) for t in _scale_and_shift(self))
+        activated: Tensor = self.act(torch.addcmul(shift, x, scale))
+        return activated
+
+
 def remove_norm(model: nn.Module, name: str) -> tuple[Tensor, Tensor]:
     """Take a frozen BatchNorm out, leaving any activation in it, and return its scale and shift."""
-    norm = model.get_submodule(name)
-    scale = (norm.get_buffer("running_var") + norm.eps).rsqrt()
-    shift = -norm.get_buffer("running_mean") * scale
-    if norm.affine:
-        gain = norm.get_parameter("weight")
-        scale, shift = scale * gain, shift * gain + norm.get_parameter("bias")
-    model.set_submodule(name, getattr(norm, "act", nn.Identity()))
-    return scale, shift
+    norm = Affine(model.get_submodule(name))
+    model.set_submodule(name, norm.act)
+    return _scale_and_shift(norm)
 
 
 def fold_norm(model: nn.Module, layer_name: str, norm_name: str) -> None:
@@ -65,7 +84,7 @@ def lay_out(model: nn.Module, device: torch.device, keep: set[nn.Module]) -> Non
             module.to(memory_format=torch.channels_last)
         if getattr(module, "inplace", False):
             module.inplace = False  # autograd would copy the input to keep it
-    if device.type == "cuda":
+    if wants_products(device):
         replace(
             model, {m: Pointwise(m) for m in model.modules() if is_pointwise(m) and m not in keep}
         )

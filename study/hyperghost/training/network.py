@@ -16,9 +16,10 @@ from hyperghost.training.cutting import cut
 from hyperghost.training.evaluation import Normalise
 from hyperghost.training.sampling import drop, head_start
 from hyperghost.training.stacking import StackedLayer, stack
-from hyperghost.transfer.layers import AdaptedLayer
+from hyperghost.transfer.layers import AdaptedLayer, replace
 from hyperghost.transfer.methods import FullFineTuning
 from hyperghost.transfer.model import Recipe, apply_recipe, make_layer
+from hyperghost.transfer.norms import is_frozen_norm
 
 Tensors = dict[str, Tensor]
 
@@ -138,6 +139,7 @@ class Network:
                 raise HyperghostError("these trials cannot be trained together")
             for name, layer in layers[0].items():
                 model.set_submodule(name, layer)
+            replace(model, {m: folding.Affine(m) for m in model.modules() if is_frozen_norm(m)})
             prefix, self.body = nn.Identity(), MappedBody(model, buffers)
         self.prefix = nn.Sequential(normalise, prefix)
 

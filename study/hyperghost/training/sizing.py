@@ -20,3 +20,8 @@ def resident_bytes(device: torch.device) -> int:
     if device.type == "cpu":
         return _CPU_CACHE_BYTES
     return torch.cuda.get_device_properties(device).total_memory // 8
+
+
+def wants_products(device: torch.device) -> bool:
+    """Whether convolutions run quicker there as matrix products."""
+    return device.type == "cuda"

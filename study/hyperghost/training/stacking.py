@@ -6,13 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from hyperghost.training.folding import is_pointwise
+from hyperghost.training.products import batched_product, is_product
+from hyperghost.training.sizing import wants_products
 from hyperghost.transfer.kinds import weights_of
 from hyperghost.transfer.methods import Adapter
 from hyperghost.transfer.methods.scale_shift import ScaleShiftAdapter
-
-_FEW_ROWS = 2048
-"""Up to this many rows a trial, one batched product beats a product for each trial."""
 
 
 def stack(adapters: list[Adapter]) -> Adapter:
@@ -47,7 +45,7 @@ class StackedLayer(nn.Module):
         self.register_buffer("frozen", weight.values.detach().flatten(1).contiguous())
         self.counts = [len(next(adapter.parameters())) for adapter in stacks]
         self.shape = weight.values.shape
-        self.pointwise = isinstance(base, nn.Linear) or is_pointwise(base)
+        self.batched = wants_products(self.frozen.device) and is_product(base)
         self.axis = -1 if isinstance(base, nn.Linear) else 1
         self.only_scales = all(isinstance(adapter, ScaleShiftAdapter) for adapter in stacks)
 
@@ -71,12 +69,6 @@ class StackedLayer(nn.Module):
         scaled = torch.addcmul(biases[:, None].to(y.dtype), rows, scales[:, None].to(y.dtype))
         return scaled.view(y.shape).movedim(-1, self.axis)
 
-    def _batched(self, x: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
-        x = x.movedim(self.axis, -1)
-        rows = x.reshape(len(weights), -1, x.shape[-1])
-        y = torch.baddbmm(biases[:, None], rows, weights.mT)
-        return y.view(*x.shape[:-1], -1).movedim(-1, self.axis)
-
     def _each(self, x: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
         trials = zip(
             x.chunk(len(weights)), weights.unflatten(2, self.shape[1:]), biases, strict=True
@@ -98,7 +90,6 @@ class StackedLayer(nn.Module):
                 weights = self._join(composed) * self.scale[:, None]
         if self.only_scales:
             return self._scaled(x, biases)
-        rows = x.numel() // (x.shape[self.axis] * len(weights))
-        if self.pointwise and x.is_cuda and rows <= _FEW_ROWS:
-            return self._batched(x, weights, biases)
+        if self.batched:
+            return batched_product(self.base, x, weights, biases)
         return self._each(x, weights, biases)

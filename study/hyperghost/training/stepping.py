@@ -1,7 +1,5 @@
 """The optimisation step of a group of trials, replayed from a CUDA graph where there is a GPU."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,8 +7,7 @@ from torch.nn import functional as F
 
 from hyperghost.training.config import TransferTrial
 from hyperghost.training.network import Network
-
-_WARM_UP = 2
+from hyperghost.training.replay import Replay
 
 
 def learning_rates(trial: TransferTrial, steps: int) -> np.ndarray:
@@ -25,31 +22,6 @@ def learning_rates(trial: TransferTrial, steps: int) -> np.ndarray:
         rates += cycle.get_last_lr()
         cycle.step()
     return np.array(rates)
-
-
-class Replay:
-    """Calls `function`; on CUDA, replays it for inputs shaped like the first ones."""
-
-    def __init__(self, function: Callable[..., None]) -> None:
-        self.function = function
-        self.inputs: list[Tensor] = []
-        self.calls = 0
-        self.graph: torch.cuda.CUDAGraph | None = None
-
-    def __call__(self, *inputs: Tensor) -> None:
-        if not inputs[0].is_cuda:
-            return self.function(*inputs)
-        self.inputs = self.inputs or [tensor.clone() for tensor in inputs]
-        alike = inputs[0].shape == self.inputs[0].shape
-        self.calls += alike
-        if not alike or self.calls <= _WARM_UP:
-            return self.function(*inputs)
-        torch._foreach_copy_(self.inputs, inputs)
-        if self.graph is None:
-            self.graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self.graph):
-                self.function(*self.inputs)
-        self.graph.replay()
 
 
 class Stepper:
@@ -75,8 +47,8 @@ class Stepper:
         self.accumulate = Replay(self._accumulate)
         self.update = Replay(self._update)
 
-    def _losses(self, x: Tensor, labels: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-        """Each trial's summed loss, and its count of right answers."""
+    def _losses(self, x: Tensor, labels: Tensor, keys: Tensor) -> Tensor:
+        """The loss on each image, and whether it was right: (2, trials, images)."""
         logits = self.network.logits(x, keys)
         if labels.ndim == 3:
             targets = torch.lerp(labels.float(), torch.full_like(logits, 0.5), self.smoothing)
@@ -87,14 +59,14 @@ class Stepper:
             targets = hits * (1 - self.smoothing) + self.smoothing / self.classes
             losses = -(targets * logits.log_softmax(-1)).sum(-1)
             right = (logits.argmax(-1) == labels).float()
-        return losses.sum(1), right.sum(1)
+        return torch.stack([losses, right])
 
-    def _accumulate(self, x: Tensor, labels: Tensor, keys: Tensor) -> None:
-        """Add the gradient of the summed loss over part of a batch."""
-        losses, right = self.losses(x, labels, keys)
-        gradients = torch.autograd.grad(losses.sum(), [block.rows for block in self.network.blocks])
+    def _accumulate(self, x: Tensor, labels: Tensor, keys: Tensor, real: Tensor) -> None:
+        """Add the gradient of the summed loss over part of a batch; `real` is 0 for padding."""
+        sums = (self.losses(x, labels, keys) * real).sum(-1)
+        gradients = torch.autograd.grad(sums[0].sum(), [b.rows for b in self.network.blocks])
         torch._foreach_add_(self.gradients, gradients)
-        self.totals += torch.stack([losses.detach(), right])
+        self.totals += sums.detach()
 
     def _update(self, rates: Tensor, batch_size: Tensor) -> None:
         self.rates.copy_(rates)

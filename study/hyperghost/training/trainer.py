@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch.nn import functional as F
 
 from hyperghost.data.dataset import Split
 from hyperghost.errors import HyperghostError
@@ -19,6 +20,7 @@ from hyperghost.training.machine import arithmetic
 from hyperghost.training.metrics import split_metrics, test_fields
 from hyperghost.training.network import Network
 from hyperghost.training.record import Outcome
+from hyperghost.training.replay import Replay
 from hyperghost.training.sampling import epoch_draws, training_pool
 from hyperghost.training.stepping import Stepper, learning_rates
 from hyperghost.training.trial import Job
@@ -50,6 +52,7 @@ class Trainer:
         }
         table = np.stack([rates[t.rate, t.schedule] for t in trials], 1)
         self.rates = torch.tensor(table, dtype=torch.float32, device=job.device)
+        self.evaluate = Replay(lambda x: self.network.logits(torch.cat([x] * len(trials))))
         self.feeds: dict[Split, Feed] = {}
 
     def feed(self, split: Split) -> Feed:
@@ -68,32 +71,37 @@ class Trainer:
 
     def epoch(self, epoch: int) -> np.ndarray:
         """Train for one epoch, and return each trial's mean loss and accuracy."""
-        feed, size, device = self.feed("train"), self.shared.batch_size, self.job.device
-        draws = [
-            epoch_draws(t.seed, epoch, len(self.pool), self.shared.augment) for t in self.trials
-        ]
-        places, views, keys = torch.tensor(np.stack(draws, 1), device=device)
-        sizes = torch.tensor([len(b) for b in places[0].split(size)], device=device)
-        part = math.ceil(size / math.ceil(size * len(self.trials) / feed.images_per_pass))
+        feed, size, count = self.feed("train"), self.shared.batch_size, len(self.pool)
+        draws = [epoch_draws(t.seed, epoch, count, self.shared.augment) for t in self.trials]
+        padded = np.pad(np.stack(draws, 1), [(0, 0), (0, 0), (0, -count % size)])
+        places, views, keys = torch.tensor(padded, device=self.job.device)
+        real = torch.arange(places.shape[1], device=self.job.device) < count
+        sizes = real.view(-1, size).sum(1)
         self.stepper.totals.zero_()
         for step in range(self.steps):
             # With no batch statistics, a batch's gradient is the sum of its parts' gradients.
-            for start in range(step * size, min((step + 1) * size, len(self.pool)), part):
-                span = slice(start, min(start + part, (step + 1) * size))
+            for start in range(step * size, min((step + 1) * size, count), self.part):
+                span = slice(start, start + self.part)
                 x = feed.get(places[:, span].flatten(), views[:, span].flatten())
-                self.stepper.accumulate(x, self.labels[places[:, span]], keys[:, span])
+                self.stepper.accumulate(x, self.labels[places[:, span]], keys[:, span], real[span])
             self.stepper.update(self.rates[epoch * self.steps + step], sizes[step])
             self.job.advance(1 / (self.shared.epochs * self.steps))
-        return (self.stepper.totals.T / len(self.pool)).cpu().numpy()
+        return (self.stepper.totals.T / count).cpu().numpy()
+
+    @cached_property
+    def part(self) -> int:
+        """Images a trial in each pass. Short passes are padded: new shapes cost cuDNN seconds."""
+        size, most = self.shared.batch_size, self.feed("train").images_per_pass // len(self.trials)
+        return max(n for n in range(1, max(1, min(size, most)) + 1) if size % n == 0)
 
     @torch.no_grad()
     def probabilities(self, split: Split, view: int = 0) -> np.ndarray:
         """(trials, images, classes)"""
-        feed, count = self.feed(split), len(self.trials)
-        parts: list[Tensor] = []
-        for places in feed.everything.split(max(1, feed.images_per_pass // count)):
-            parts.append(self.network.logits(torch.cat([feed.get(places, view)] * count)))
-        return to_probabilities(torch.cat(parts, 1), self.labels.ndim == 2).cpu().numpy()
+        feed = self.feed(split)
+        count = len(feed.pool)
+        parts = F.pad(feed.everything, (0, -count % self.part)).split(self.part)
+        logits = torch.cat([self.evaluate(feed.get(p, view)).clone() for p in parts], 1)
+        return to_probabilities(logits[:, :count], self.labels.ndim == 2).cpu().numpy()
 
     def extend(self, curves: list[Curve], epoch: int) -> dict[Split, np.ndarray]:
         """Train and evaluate one epoch. A diverged trial's curve stops growing."""

@@ -86,7 +86,7 @@ class SplitLayer(AdaptedLayer):
         reduced = reducer.reduce(wide.reshape(-1, wide.shape[-1]).T).T
         if reducer.shift is not None:
             reduced = reduced + reducer.shift.to(reduced.dtype)
-        return reduced.reshape(*wide.shape[:-1], out).movedim(-1, axis)
+        return reduced.reshape(*wide.shape[:-1], out).movedim(-1, axis).contiguous()
 
 
 def replace(model: nn.Module, swaps: dict[nn.Module, nn.Module]) -> nn.Module:

@@ -31,14 +31,14 @@ def trace(module: nn.Module, enter: Callable[[nn.Module], bool]) -> fx.Graph | N
         return None
 
 
-def _is_frozen_norm(module: nn.Module) -> bool:
+def is_frozen_norm(module: nn.Module) -> bool:
     kind = type(module)
     known = kind in BATCH_NORMS or f"{kind.__module__}.{kind.__name__}" in _TRUSTED
     return known and module.running_mean is not None
 
 
 def _holds_norm(module: nn.Module) -> bool:
-    return not _is_frozen_norm(module) and any(map(_is_frozen_norm, module.modules()))
+    return not is_frozen_norm(module) and any(map(is_frozen_norm, module.modules()))
 
 
 def following_norms(model: nn.Module, prefix: str = "") -> dict[str, str]:
@@ -68,6 +68,6 @@ def following_norms(model: nn.Module, prefix: str = "") -> dict[str, str]:
             continue
         norm = model.get_submodule(follower)
         width = getattr(layer, "out_channels", getattr(layer, "out_features", None))
-        if _is_frozen_norm(norm) and norm.num_features == width:
+        if is_frozen_norm(norm) and norm.num_features == width:
             pairs[prefix + name] = prefix + follower
     return pairs

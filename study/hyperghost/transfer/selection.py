@@ -55,7 +55,7 @@ def _at_depth(depth: str, trunk: dict[str, nn.Module]) -> list[str]:
     """The first layer, or the projection that lies that far along the projections.
 
     A projection has fewer outputs than inputs, so ghosts can add rank there. Pointwise ones are
-    preferred; a ResNet-18 has none, and uses its 3×3 convolutions.
+    preferred if there is one for each depth; a ResNet-18 uses its 3×3 convolutions.
     """
     if depth == "stem":
         return list(trunk)[:1]
@@ -66,7 +66,7 @@ def _at_depth(depth: str, trunk: dict[str, nn.Module]) -> list[str]:
     }
     narrowing = [name for name, weight in weights.items() if len(weight) < weight[0].numel()]
     pointwise = [name for name in narrowing if weights[name][0, 0].numel() == 1]
-    names = pointwise or narrowing
+    names = pointwise if len(pointwise) >= 3 else narrowing
     return [names[round(DEPTHS[depth] * (len(names) - 1))]] if names else []
 
 

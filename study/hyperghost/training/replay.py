@@ -1,0 +1,41 @@
+"""CUDA graphs, which spare a small batch the cost of launching its kernels one by one."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+Result = TypeVar("Result")
+_WARM_UP = 2
+
+
+class Replay(Generic[Result]):
+    """Calls `function`, always on tensors of the same shapes; on CUDA, replays it from a graph.
+
+    The next call overwrites the result.
+    """
+
+    result: Result
+
+    def __init__(self, function: Callable[..., Result]) -> None:
+        self.function = function
+        self.inputs: list[Tensor] = []
+        self.calls = 0
+        self.graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self, *inputs: Tensor) -> Result:
+        if not inputs[0].is_cuda:
+            return self.function(*inputs)
+        self.inputs = self.inputs or [torch.empty_like(tensor) for tensor in inputs]
+        for fixed, tensor in zip(self.inputs, inputs, strict=True):
+            fixed.copy_(tensor)
+        self.calls += 1
+        if self.calls <= _WARM_UP:
+            return self.function(*self.inputs)
+        if self.graph is None:
+            self.graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self.graph):
+                self.result = self.function(*self.inputs)
+        self.graph.replay()
+        return self.result
