@@ -55,6 +55,12 @@ def test_a_folder_gets_a_validation_split_without_copies_across_it(pets, load):
         assert np.array_equal(pixels.mean(axis=(1, 2, 3)) > 100, dataset.labels[split])
 
 
+def test_a_study_gets_a_test_split_too(pets, load):
+    assert load("pets").card.counts == {"train": 8, "val": 2}
+    card = load("pets", need_test=True).card
+    assert card.counts == {"train": 6, "val": 2, "test": 2} and not card.duplicates
+
+
 def test_given_splits_are_kept(tmp_path, load):
     for name, count, first in ("Train", 5, 0), ("valid", 2, 5), ("test", 3, 6):
         write_classes(tmp_path / "pets" / name, count=count, first=first)
@@ -188,6 +194,7 @@ def test_a_csv_may_give_splits_and_any_class_name(pets, tmp_path, load):
         (CLEAN.replace("path,label", "a,b,c"), "header that names 'path' and 'label'"),
         ("path,label,split\npets/cat/00.png,cat,tset", "did you mean 'test'"),
         (CLEAN + "é.png,cat", "not UTF-8"),
+        ("path,label\npets/cat/00.png,1\npets/cat/01.png,1.0", "both '1' and '1.0'"),
         ("path,label\n", "no training images"),
         ("", "needs a header"),
     ],

@@ -1,6 +1,6 @@
 """A user's npz in MedMNIST's layout: `train_images` and `train_labels`, then val and test alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from hyperghost.data.store import Contents
 from hyperghost.errors import HyperghostError
 
 
-def read(path: Path, size: int, scratch: Path) -> Contents:
+def read(path: Path, size: int, needed: Sequence[Split], scratch: Path) -> Contents:
     counts = _counts(path)
     splits: list[Split] = [SPLIT_NAMES[name] for name, n in counts.items() for _ in range(n)]
     labelled = _labelled(path, [npz.whole(path, f"{name}_labels") for name in counts], splits)
@@ -35,7 +35,7 @@ def read(path: Path, size: int, scratch: Path) -> Contents:
                 plain = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
                 yield to_rgb(Image.fromarray(plain), size)
 
-    return labelled.contents(images(), size, white if white > 255 else None, scratch)
+    return labelled.contents(images(), size, white if white > 255 else None, needed, scratch)
 
 
 def _counts(path: Path) -> dict[str, int]:

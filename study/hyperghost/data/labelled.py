@@ -1,4 +1,4 @@
-"""A user's labelled images, from any container: checked, and given a validation split."""
+"""A user's labelled images, from any container: checked, and given the splits they lack."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from hyperghost.data.splitting import hold_out
 from hyperghost.data.store import Contents
 from hyperghost.errors import HyperghostError
 
-VALIDATION_SHARE = 0.2
+HELD_OUT = 0.2
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,12 @@ class Labelled:
         return set((labels.nonzero()[1] if labels.ndim == 2 else labels).tolist())
 
     def contents(
-        self, images: Iterable[np.ndarray], size: int, white: int | None, scratch: Path
+        self,
+        images: Iterable[np.ndarray],
+        size: int,
+        white: int | None,
+        needed: Sequence[Split],
+        scratch: Path,
     ) -> Contents:
         """Pool the RGB images on disk, since the split must know which of them are identical."""
         pool, length = scratch / "pool", size * size * 3
@@ -86,15 +91,14 @@ class Labelled:
                     yield image[..., :1] if grey else image
 
         rows = {split: self.rows(split) for split in SPLITS}
-        if not rows["val"]:
-            rows["train"], rows["val"] = hold_out(
-                rows["train"], self.labels, digests, VALIDATION_SHARE
-            )
-        if not rows["val"]:
-            raise HyperghostError(
-                f"{self.origin} is too small to hold out a validation split: "
-                "no class has two different training images"
-            )
+        for split in needed:
+            if not rows[split]:
+                rows["train"], rows[split] = hold_out(rows["train"], self.labels, digests, HELD_OUT)
+            if not rows[split]:
+                raise HyperghostError(
+                    f"{self.origin} is too small to hold out a {split} split: "
+                    "no class has two different training images to divide"
+                )
         return Contents(
             self.task,
             self.classes,

@@ -39,14 +39,15 @@ def check_source(source: Source) -> None:
     _check(source, Path())
 
 
-def prepare(source: Source, folder: Path, base: Path) -> Dataset:
+def prepare(source: Source, folder: Path, base: Path, need_test: bool = True) -> Dataset:
     """The data set, fetched and unpacked into the cache `folder` if it is not there yet.
 
-    A user's relative path starts from `base`.
+    A user's relative path starts from `base`. If their data lacks a validation split, or the test
+    split that a study needs, it is held out of the training images.
     """
     _check(source, base)
     if is_path(source.dataset, base):
-        return own.prepare(source, folder, base)
+        return own.prepare(source, folder, base, ("test", "val") if need_test else ("val",))
     target = folder / source.key.replace(" ", "-")
     if source.dataset == digits.NAME:
         return store.cached(target, lambda scratch: digits.read(source.size))

@@ -43,7 +43,7 @@ def _lines(text: str, delimiter: str) -> Iterator[Line]:
 def _columns(cells: list[str]) -> dict[str, int]:
     """The position of each column that these headings name."""
     headings = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
-    columns = {}
+    columns: dict[str, int] = {}
     for role, names in _HEADINGS.items():
         for name in names:
             for spelling in (name, f"{name}s", f"{name}es"):
@@ -80,7 +80,8 @@ def _rows(path: Path, needed: set[str]) -> Iterator[tuple[str, dict[str, str]]]:
         text = path.read_text("utf-8-sig")
         if not (layout := _layout(text, needed)):
             wanted = " and ".join(repr(role) for role in _HEADINGS if role in needed)
-            raise HyperghostError(f"{path} needs a header that names {wanted}")
+            first = text.lstrip().partition("\n")[0][:200]
+            raise HyperghostError(f"{path} needs a header that names {wanted}; it starts {first!r}")
         delimiter, (start, header), columns = layout
         for count, (number, cells) in enumerate(_lines(text, delimiter)):
             check_count(count, path)
@@ -136,5 +137,11 @@ def read(table: Path) -> list[Entry]:
             faults.append(f"{where}: {unknown('split', split, SPLIT_NAMES)}")
         else:
             entries[Entry(path, label, SPLIT_NAMES[split])] = None
+    names = set(labels.values())
+    faults += [
+        f"{table} has both {name!r} and '{name}.0' as labels; write that class in one way"
+        for name in sorted(names)
+        if name.isdigit() and f"{name}.0" in names
+    ]
     refuse(faults)
     return list(entries)

@@ -40,7 +40,8 @@ def fit(
     if own and Path(data).is_dir() and out.resolve().is_relative_to(Path(data).resolve()):
         raise HyperghostError(f"{out} lies in {data}, where it would be taken for a class")
     with _workplace(out, overwrite) as work:
-        dataset = prepare(trial.source, (work if own else layout.user_cache()) / "sets", Path())
+        cache = work if own else layout.user_cache()
+        dataset = prepare(trial.source, cache / "sets", Path(), need_test=False)
         card = dataset.card
         if "epochs" not in options:
             epochs = default_epochs(card.counts["train"], trial.batch_size)
@@ -67,7 +68,7 @@ def fit(
 
 def _trial(data: str, options: Mapping[str, Any]) -> TransferTrial:
     # The trainer never sees the test split. It is scored once, by the model that `predict` uses.
-    settings = RECIPE | {"dataset": data, "epochs": MIN_EPOCHS, "test": "never"} | dict(options)
+    settings = {**RECIPE, "dataset": data, "epochs": MIN_EPOCHS, "test": "never", **options}
     settings["average_views"] &= settings.get("augment", True)
     could_be_name = medmnist.installed() or "mnist" in data or data == digits.NAME
     if not is_path(data, Path()) and (Path(data).exists() or not could_be_name):

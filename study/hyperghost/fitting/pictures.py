@@ -43,8 +43,14 @@ def confusion(fitted: Fitted, counts: np.ndarray) -> Figure:
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     figure.colorbar(image, format=PercentFormatter(1), label="share of the true class")
     if len(names) <= _MOST_NAMED:
-        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        axes.set_xticks(range(len(columns)), columns, parse_math=False, **slanted)
+        axes.set_xticks(
+            range(len(columns)),
+            columns,
+            parse_math=False,
+            rotation=45,
+            ha="right",
+            rotation_mode="anchor",
+        )
         axes.set_yticks(range(len(names)), names, parse_math=False)
         for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.6 else "black"
