@@ -80,6 +80,7 @@ def make_record(plan, slot, wrong, **changes):
             metric: (len(wrong) / images * generator.uniform(0.9, 1.1, 50)).round(6).tolist()
             for metric in sorted(others - {"test_accuracy", "test_auc", "val_accuracy"})
         }
+        values["metrics"] |= {name: np.mean(items) for name, items in values["items"].items()}
     facts = {
         "id": slot.id,
         "experiment": trial.experiment,

@@ -12,6 +12,13 @@ from hyperghost.analysis.samples import ACCURACY, Sample
 from hyperghost.studies.spec import Study
 from hyperghost.text import csv_text
 
+_ALWAYS_SHOWN = {
+    "lorenz": ["original_error", "translated_error", "rotated_error"],
+    "scratch": [ACCURACY, "accuracy_gap"],
+    "recovery": ["test_error", "table_error"],
+    "views": [ACCURACY, "test_auc", "reliance_1", "reliance_2", "reliance_3"],
+}
+
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """Whole numbers stay whole beside empty cells, and text never becomes a formula."""
@@ -23,9 +30,10 @@ def to_csv(table: pd.DataFrame) -> bytes:
 
 
 def main_metrics(study: Study, samples: list[Sample]) -> list[str]:
-    """Those that the study compares, or else the accuracy on the last split that it has."""
+    """Those that the study is about, or else the accuracy on the last split that it has."""
     known = {metric for sample in samples for metric in sample.metrics()}
-    declared = dict.fromkeys(family.metric for family in study.contrasts.values())
+    compared = [family.metric for family in study.contrasts.values()]
+    declared = dict.fromkeys(_ALWAYS_SHOWN.get(study.experiment, []) + compared)
     accuracies = [metric for metric in (ACCURACY, "val_accuracy") if metric in known]
     found = [metric for metric in declared if metric in known] or accuracies[:1] or sorted(known)
     return found or [*declared] or [ACCURACY]

@@ -44,7 +44,7 @@ class Sample:
 
     def metrics(self) -> list[str]:
         """Those that every finished seed has."""
-        own = [record.metrics.keys() | record.items.keys() for record in self.finished.values()]
+        own = [set(record.metrics) for record in self.finished.values()]
         names = set.intersection(*own) if own else set()
         leaks = self.card and 0 < len(self.card.leaked) < self.card.counts.get("test", 0)
         if leaks and self.scores(ACCURACY) is not None:
@@ -53,10 +53,9 @@ class Sample:
 
     def values(self, metric: str) -> np.ndarray:
         """The metric for each finished seed."""
-        records = self.finished.values()
-        if all(metric in record.metrics for record in records):
-            return np.array([record.metrics[metric] for record in records])
-        return np.asarray(self.scores(metric)).mean(axis=1)
+        if metric == UNLEAKED:
+            return np.asarray(self.scores(metric)).mean(axis=1)
+        return np.array([record.metrics[metric] for record in self.finished.values()])
 
     def scores(self, metric: str) -> np.ndarray | None:
         """The metric as (seeds, items), or None if the records lack it for each test item."""

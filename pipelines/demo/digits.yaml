@@ -1,0 +1,22 @@
+# What `make demo` runs. The project's own stages read pipelines/ alone, not this folder.
+title: Demo on scikit-learn's digits
+seeds: 3
+keep_adapters: 1
+
+defaults:
+  dataset: digits
+  size: 32
+  backbone: tf_efficientnetv2_b0.in1k
+  epochs: 3
+  rate: 1e-2
+  augment: false  # a turned 6 is a 9
+
+arms:
+  probe: {label: Linear probe, method: probe}
+  R: {label: "Stem: quaternion ghosts", method: ghost, layers: stem}
+  no-ghosts: {label: "Stem: no ghosts", method: ghost, layers: stem, ghosts: none}
+
+contrasts:
+  gain:
+    margin: 0.02
+    pairs: [[R, probe], [R, no-ghosts]]

@@ -1,0 +1,114 @@
+"""The figures that any study gets."""
+
+from collections.abc import Collection, Iterator
+from itertools import product
+from textwrap import fill
+
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from hyperghost.analysis.samples import Sample
+from hyperghost.report import plotting, wording
+from hyperghost.report.plotting import COLOURS, GREY, Plot
+from hyperghost.report.study_tables import INTERVALS
+from hyperghost.report.view import StudyView
+
+_CURVES = ("test_accuracy", "val_accuracy", "val_loss", "train_loss")
+
+
+def counted(sample: Sample) -> str:
+    """Its label, which says so if seeds are missing."""
+    short = len(sample.finished) < sample.seeds
+    return f"{sample.label} (n = {sample.count})" if short else sample.label
+
+
+def _logarithmic(metric: str, values: Collection[float]) -> bool:
+    """For errors and losses that span decades."""
+    spans = len(values) > 0 and 0 < 30 * min(values) < max(values)
+    return spans and metric.endswith(("error", "loss"))
+
+
+def _dots(axes: Axes, view: StudyView, setting: str, metric: str) -> None:
+    scale = wording.scale(metric)
+    drawn = []
+    for y, arm in enumerate(view.study.arms):
+        if sample := view.cells.get((setting, arm)):
+            if len(sample.finished) < sample.seeds:
+                place = axes.get_yaxis_transform()
+                axes.text(0.01, y - 0.1, f"n = {sample.count}", transform=place, size=5.5)
+            if metric in sample.metrics():
+                values, row = scale * sample.values(metric), view.mean(sample, metric)
+                axes.plot([scale * row["low"], scale * row["high"]], [y, y], color=COLOURS[0])
+                axes.plot(values, np.full(len(values), y), "|", color=GREY, markeredgewidth=0.6)
+                axes.plot(scale * row["mean"], y, "o", color=COLOURS[0], markersize=3)
+                drawn += list(values)
+    if _logarithmic(metric, drawn):
+        axes.set(xscale="log", xlim=(min(drawn) / 2, max(drawn) * 2))
+        plotting.plain_log_labels(axes.xaxis)
+    if wording.in_percent(metric) and (floor := view.floors(metric).get(setting)):
+        if drawn and scale * floor > 2 * min(drawn) - max(drawn) - 5:
+            axes.axvline(scale * floor, color=GREY, linestyle=":")
+    labels = [fill(view.study.label(arm), 36) for arm in view.study.arms]
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(title=setting, xlabel=wording.metric_name(metric), ylim=(len(labels) - 0.5, -0.5))
+
+
+def means_figure(view: StudyView) -> Figure:
+    pairs = list(product(view.metrics, view.settings))
+    height = 0.5 + 0.14 * len(view.study.arms)
+    figure, axes = plotting.panels(len(pairs), height, 5 if len(pairs) == 5 else 4, sharey=True)
+    for panel, (metric, setting) in zip(axes, pairs, strict=True):
+        _dots(panel, view, setting, metric)
+    return figure
+
+
+def means(view: StudyView) -> Plot:
+    ran = any(sample.finished for sample in view.samples)
+    text = f"means with {INTERVALS}; a tick for each seed, and a dotted floor where it is near"
+    figure = means_figure(view) if ran else plotting.not_run()
+    return Plot(f"{view.name}-means", view.caption(text, view.metrics), figure)
+
+
+def curves(view: StudyView) -> Plot:
+    name = f"{view.name}-curves"
+    table = view.own(view.results.curves).query("status == 'finished'").dropna(axis=1, how="all")
+    complete = [metric for metric in _CURVES if metric in table and table[metric].notna().all()]
+    if not complete:
+        return Plot(name, view.caption("learning curves"), plotting.not_run())
+    metric = complete[0]
+    table = table.assign(value=table[metric] * wording.scale(metric))
+    figure, axes = plotting.panels(len(view.settings), 2.1)
+    looks = dict(zip(view.study.arms, plotting.looks(), strict=False))
+    for panel, setting in zip(axes, view.settings, strict=True):
+        own = table[table["setting"] == setting]
+        for arm, rows in own.groupby("method", sort=False):
+            sparse = {"markevery": max(1, int(rows["epoch"].max()) // 15), "markersize": 3.5}
+            band = {"errorbar": "sd", "err_kws": {"linewidth": 0}}
+            sns.lineplot(rows, x="epoch", y="value", ax=panel, **band, **sparse, **looks[arm])
+        if _logarithmic(metric, own["value"]):
+            panel.set(yscale="log", ylim=(own["value"].min() / 2, own["value"].max() * 2))
+            plotting.plain_log_labels(panel.yaxis)
+        panel.set(title=setting, xlabel="Epoch", ylabel=wording.metric_name(metric))
+        panel.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    fewest = [
+        min((s for s in view.samples if s.arm == arm), key=lambda s: len(s.finished))
+        for arm in view.study.arms
+        if any(s.arm == arm for s in view.samples)
+    ]
+    handles = [Line2D([], [], **looks[sample.arm]) for sample in fewest]
+    columns = 2 if len(axes) == 1 else 4
+    figure.set_figheight(figure.get_figheight() + 0.13 * -(-len(fewest) // columns))
+    figure.legend(handles, map(counted, fewest), loc="outside lower center", ncols=columns)
+    text = (
+        f"{wording.metric_name(metric, '').lower()} by epoch, mean ± standard deviation over seeds"
+    )
+    return Plot(name, view.caption(text), figure)
+
+
+def study_figures(view: StudyView) -> Iterator[Plot]:
+    yield means(view)
+    yield curves(view)

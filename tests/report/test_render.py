@@ -1,0 +1,153 @@
+import shutil
+import xml.etree.ElementTree as ET
+
+import pandas as pd
+import pytest
+
+from analysis.fabricate import DIVERGED, STUDY, fill, make_project
+from hyperghost.analysis import Results
+from hyperghost.cli import main
+from hyperghost.project import Project
+from hyperghost.report.freshness import agree, stale_files
+from hyperghost.report.outputs import outputs
+from hyperghost.report.table import latex_text, markdown_text
+
+README = "Before\n<!-- headline -->\nold\n<!-- /headline -->\nAfter\n"
+LABEL = r"=50% _a_ & #b $x^$ | é\ [*]"
+SOURCE = """#import "hyperghost.typ": *
+#claim("better", contrast("small", "R", "probe"))[R gains #effect("small", "R", "probe").]
+"""
+
+
+def build(project):
+    return [main([command, "--root", str(project.root)]) for command in ("aggregate", "render")]
+
+
+def table(project, name):
+    return (project.paper / "tables" / name).read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    project = fill(make_project(tmp_path_factory.mktemp("built"), small=STUDY))
+    (project.root / "README.md").write_text(README)
+    project.paper.mkdir()
+    (project.paper / "paper.typ").write_text(SOURCE)
+    assert build(project) == [0, 0]
+    return project
+
+
+@pytest.fixture
+def copy(built, tmp_path):
+    return Project(shutil.copytree(built.root, tmp_path / "copy"))
+
+
+def test_golden_records_to_tables(built):
+    assert table(built, "small-means.md").splitlines()[2:5] == [
+        "| Linear probe | 1,000 | 3 | 59.50 ± 0.50 | 52.54 to 66.09 | 61.00 ± 0.20 | 49.50 "
+        "| 0.9900 |",
+        "| Ghosts | 2,000 | 3 | 89.50 ± 0.50 | 84.48 to 93.03 |  | 79.50 | 0.9900 |",
+        "| No ghosts | 3,000 | 3 | 89.00 ± 0.50 | 83.91 to 92.62 |  | 79.00 | 0.9900 |",
+    ]
+    assert table(built, "small-contrasts.tex").splitlines()[8:10] == [
+        r"gain & Ghosts $-$ Linear probe & 3 & +30.00 & 23.51 to 36.49 & \textless{}0.001 & 5.00 "
+        r"& better \\",
+        r"gain & Ghosts $-$ No ghosts & 3 & +0.50 & $-$1.03 to 2.03 & 0.515 & 5.00 & equivalent \\",
+    ]
+    caption = table(built, "small-means.md").splitlines()[-1]
+    for fact in ("floor: 55.00%", "digits at 32 px", "2 epochs", "n = 3 seeds", "Imaginary CPU"):
+        assert fact in caption
+
+
+def test_only_the_readme_block_changes(built):
+    text = (built.root / "README.md").read_text("utf-8")
+    assert text.startswith(f"Before\n<!-- headline -->\n{table(built, 'headline.md')}")
+    assert text.endswith("<!-- /headline -->\nAfter\n")
+    assert "paper/figures/small-means.svg" in text
+
+
+def test_another_folder_gets_the_same_bytes(built, copy):
+    (copy.paper / "numbers.json").unlink()
+    assert build(copy) == [0, 0]
+    for path in filter(lambda path: path.is_file(), built.root.rglob("*")):
+        assert (copy.root / path.relative_to(built.root)).read_bytes() == path.read_bytes(), path
+
+
+def test_nothing_is_stale_after_a_build(built):
+    assert stale_files(built) == []
+
+
+def test_edits_are_found_and_left_alone(copy):
+    edits = {"README.md": (b"89.50", b"89.51"), "results/runs.csv": (b",0.9,", b",0.91,")}
+    edits["paper/paper.typ"] = b"R gains", b"R wins"
+    for name, (old, new) in edits.items():
+        (copy.root / name).write_bytes((copy.root / name).read_bytes().replace(old, new))
+    (copy.paper / "tables" / "compute.tex").unlink()
+    stale = {path.relative_to(copy.root).as_posix() for path in stale_files(copy)}
+    assert stale == {"README.md", "results/runs.csv", "paper/tables/compute.tex", "paper/paper.pdf"}
+    assert b"89.51" in (copy.root / "README.md").read_bytes()
+
+
+def test_only_unprinted_digits_may_differ():
+    assert agree(b"a,0.123457,1.00001e-05", b"a,0.123456,1.00002e-05", ".csv")
+    assert not agree(b"98.21", b"98.22", ".md")
+    assert not agree(b"5868952", b"5868953", ".csv")
+
+
+def test_a_false_claim_fails_the_build(copy, capsys):
+    (copy.paper / "paper.typ").write_text(SOURCE.replace('"better"', '"worse"'))
+    assert build(copy) == [0, 1]
+    assert "the text needs worse, but R − probe is now better" in capsys.readouterr().err
+    assert not (copy.paper / "paper.pdf").exists()
+
+
+def test_a_renamed_study_leaves_nothing_but_the_users_files(copy):
+    (copy.paper / "paper.typ").unlink()
+    (copy.paper / "figures" / "small-drawing.svg").write_text("mine")
+    (copy.pipelines / "small.yaml").rename(copy.pipelines / "other.yaml")
+    assert build(copy) == [0, 0]
+    assert [path.name for path in copy.paper.rglob("small*")] == ["small-drawing.svg"]
+
+
+def test_lost_seeds_show_in_every_table_and_figure(tmp_path):
+    lost = {("none", 0): DIVERGED, ("none", 1): None}
+    text = STUDY + "settings: {only: {}}"
+    project = make_project(tmp_path, small=text)
+    fill(project, change=lambda slot: lost.get((slot.arm, slot.trial.seed), {}))
+    files = {path.name: text.decode() for path, text in outputs(Results(project)).items()}
+    for name in ("means.md", "grid.tex", "means.svg", "curves.svg"):
+        assert "1 of 3 (1 diverged)" in files[f"small-{name}"]
+    assert "1 of 3 (1 diverged)" in files["headline.md"]
+    assert (
+        "| 1 of 3 | +0.50 | – | – | 5.00 | no verdict (1 diverged) |" in files["small-contrasts.md"]
+    )
+
+
+def test_a_study_without_records_or_data_is_not_run(tmp_path):
+    project = make_project(tmp_path, small=STUDY)
+    project.inputs.unlink()
+    assert build(project) == [0, 0]
+    assert "| Ghosts | – | 0 of 3 | not run |" in table(project, "small-means.md")
+    assert (project.paper / "report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_users_text_stays_text(tmp_path):
+    text = STUDY.replace("label: Ghosts", f"label: '{LABEL}'").replace(
+        "A small study", f"'{LABEL}'"
+    )
+    project = fill(make_project(tmp_path, small=text.replace("No ghosts", "_hidden")))
+    assert build(project) == [0, 0]
+    assert f"'{LABEL}" in set(pd.read_csv(project.results / "runs.csv")["label"])
+    assert (
+        r"=50\% \_a\_ \& \#b \$x\textasciicircum{}\$ \textbar{} é\textbackslash{} {[}{*}{]} &"
+        in (table(project, "small-means.tex"))
+    )
+    assert r"| =50% \_a\_ \& \#b \$x^\$ \| é\\ \[\*\] |" in table(project, "small-means.md")
+    for name in ("small-means.svg", "small-curves.svg"):
+        assert {LABEL, "_hidden"} <= {
+            *ET.parse(project.paper / "figures" / name).getroot().itertext()
+        }
+
+
+def test_line_breaks_and_dashes_stay_inside_a_cell():
+    assert (markdown_text("a\n\nb"), latex_text("a\n\n--b")) == ("a b", "a -{}-b")
