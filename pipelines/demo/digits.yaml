@@ -8,15 +8,16 @@ defaults:
   size: 32
   backbone: tf_efficientnetv2_b0.in1k
   epochs: 3
-  rate: 1e-2
+  rate: 3e-3
   augment: false  # a turned 6 is a 9
 
 arms:
-  probe: {label: Linear probe, method: probe}
+  probe: {label: Linear probe, method: probe, rate: 1e-2}
   R: {label: "Stem: quaternion ghosts", method: ghost, layers: stem}
-  no-ghosts: {label: "Stem: no ghosts", method: ghost, layers: stem, ghosts: none}
+  channelwise: {label: "Every layer: quaternion ghosts", method: ghost, layers: every, reducer: channelwise}
+  scale-shift: {label: "Every layer: scale and shift", method: scale-shift, layers: every}
 
 contrasts:
   gain:
     margin: 0.02
-    pairs: [[R, probe], [R, no-ghosts]]
+    pairs: [[R, probe], [channelwise, probe], [channelwise, scale-shift]]

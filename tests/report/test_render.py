@@ -131,6 +131,15 @@ def test_a_study_without_records_or_data_is_not_run(tmp_path):
     assert (project.paper / "report.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_data_without_a_test_split_is_reported_on_validation(tmp_path):
+    project = fill(
+        make_project(tmp_path, small=STUDY.replace("epochs: 2", "epochs: 2, test: never"))
+    )
+    assert build(project) == [0, 0]
+    assert "| Seeds | Validation accuracy (%) |" in table(project, "small-means.md")
+    assert "no verdict (no test" in table(project, "small-contrasts.md")
+
+
 def test_users_text_stays_text(tmp_path):
     text = STUDY.replace("label: Ghosts", f"label: '{LABEL}'").replace(
         "A small study", f"'{LABEL}'"

@@ -82,9 +82,9 @@ class Results:
         metric: str = ACCURACY,
         lower_is_better: bool = False,
     ) -> pd.DataFrame:
-        """Test pairs of your own, as one family: `contrast("controls", ("V", "probe"), margin=0.01)`.
+        """Test pairs of your own as one family. Each is first minus second, as in a study file.
 
-        Each is first minus second, and names arms as a study file does.
+        For example, `results.contrast("controls", ("V", "probe"), margin=0.01)`.
         """
         check_name("study", study, self.studies)
         if not pairs:

@@ -51,7 +51,7 @@ def learned_plot(view: StudyView) -> Plot:
     figure, axes = plotting.panels(len(tables), 0.58, 2, width=plotting.COLUMN)
     for panel, (label, table) in zip(axes, tables, strict=True):
         apart = np.pad(table.transpose(0, 2, 1), ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
-        panel.pcolormesh(apart.reshape(4, -1)[::-1, :-1], cmap="vlag_r", vmin=-1, vmax=1)
-        panel.set(title=label, aspect="equal")
+        panel.imshow(apart.reshape(4, -1)[:, :-1], "vlag_r", vmin=-1, vmax=1, interpolation="none")
+        panel.set_title(label)
         panel.set_axis_off()
     return Plot(name, caption, figure)

@@ -83,5 +83,5 @@ def gains_plot(view: StudyView) -> Plot:
     colours = {"cmap": "vlag_r", "vmin": -reach, "vmax": reach, "cbar": False}
     sns.heatmap(gains, ax=axes, linewidths=1, **labels, **colours)
     axes.tick_params(length=0, labelrotation=0)
-    axes.set_title(f"Gain in {wording.metric_name(metric, 'points').lower()}")
+    axes.set_title(f"Gain in {wording.metric_phrase(metric, 'points')}")
     return Plot(name, caption, figure)

@@ -79,9 +79,9 @@ def contribution_plot(measures: pd.DataFrame) -> Plot:
     for panel, (depth, rows) in zip(axes, depths, strict=True):
         panel.axvline(0, color="black", linewidth=0.5)
         for y, row in enumerate(rows.itertuples()):
-            look = {"color": COLOURS[0] if row.ghosts == "algebra" else GREY}
-            panel.plot([row.information_low, row.information_high], [y, y], **look)
-            panel.plot(row.information, y, "o" if row.ghosts == "algebra" else "s", ms=3, **look)
+            colour, marker = (COLOURS[0], "o") if row.ghosts == "algebra" else (GREY, "s")
+            panel.plot([row.information_low, row.information_high], [y, y], color=colour)
+            panel.plot(row.information, y, marker, markersize=3, color=colour)
         panel.set_yticks(range(len(rows)), map(_kind, rows.itertuples()))
         panel.set(title=depth, xlabel="Fall in log-loss (nats)", ylim=(len(rows) - 0.5, -0.5))
     return Plot("ghost-contribution", f"{text} {_protocol(measures)}", figure)
@@ -90,7 +90,7 @@ def contribution_plot(measures: pd.DataFrame) -> Plot:
 def maps_plot(project: Project) -> Plot:
     caption = (
         "A training image, and channels of the pretrained stem embedded in the quaternions: the "
-        "real part, which is the original feature, and its three ghosts. Each map has its own scale."
+        "real part, which is the original feature, and its three ghosts. Each has its own scale."
     )
     path = project.results / "ghost-maps.npz"
     arrays = {}

@@ -13,14 +13,16 @@
 // `without` names columns to leave out, and `where` picks rows, which it gets by column heading.
 #let grid-of(name, without: (), where: row => true) = {
   let found = data.tables.at(name)
-  let kept = range(found.header.len()).filter(i => found.header.at(i) not in without)
+  // The caption gives n, so that column may be left out, but only while no seed is missing.
+  let short(i) = found.header.at(i) == "Seeds" and found.cells.any(row => " of " in row.at(i))
+  let kept = range(found.header.len()).filter(i => found.header.at(i) not in without or short(i))
   let rows = found.cells.filter(row => where(found.header.zip(row).to-dict()))
   set par(justify: false)
   table(
     columns: kept.len(),
     align: kept.map(i => if found.align.at(i) == "l" { left } else { right }),
     stroke: none,
-    inset: (x: 0.4em, y: 0.26em),
+    inset: (x: 0.4em, y: 0.32em),
     table.header(
       table.hline(stroke: 0.7pt),
       ..kept.map(i => found.header.at(i)),
@@ -31,23 +33,23 @@
   )
 }
 
-#let _caption(name, found, note) = [#raw(name). #found.caption #note]
+#let _caption(name, found) = [#raw(name). #found.caption]
 
-#let result-table(name, wide: false, placement: auto, note: none, ..choice) = [
+#let result-table(name, wide: false, placement: auto, ..choice) = [
   #figure(
-    text(7.5pt, _shrunk(grid-of(name, ..choice))),
-    caption: _caption(name, data.tables.at(name), note),
+    text(8pt, _shrunk(grid-of(name, ..choice))),
+    caption: _caption(name, data.tables.at(name)),
     kind: table,
     placement: placement,
     scope: if wide { "parent" } else { "column" },
   ) #label("tab:" + name)
 ]
 
-#let result-figure(name, placement: auto, note: none) = {
+#let result-figure(name, placement: auto) = {
   let found = data.figures.at(name)
   [#figure(
     _shrunk(image("figures/" + name + ".svg")),
-    caption: _caption(name, found, note),
+    caption: _caption(name, found),
     kind: image,
     placement: placement,
     scope: if found.inches > 4 and placement != none { "parent" } else { "column" },
@@ -58,7 +60,7 @@
   set text(font: ("Libertinus Serif", "DejaVu Sans"), lang: "en", region: "gb")
   set par(justify: true)
   show figure.where(kind: table): set figure.caption(position: top)
-  show figure.caption: caption => align(left, text(7.5pt, caption))
+  show figure.caption: caption => align(left, text(8pt, caption))
   body
 }
 
@@ -67,7 +69,9 @@
 #let fixed(value, digits) = {
   let (whole, ..rest) = str(calc.round(calc.abs(value), digits: digits)).split(".")
   let decimals = rest.at(0, default: "")
-  (if value < 0 { "−" } else { "" }) + whole + "." + decimals + "0" * (digits - decimals.len())
+  (if value < 0 { "−" } else { "" }) + whole + if digits > 0 {
+    "." + decimals + "0" * (digits - decimals.len())
+  }
 }
 #let percent(fraction) = fixed(100 * fraction, 2)
 #let whole(value) = if value == none { "–" } else {

@@ -23,7 +23,7 @@ def headline(views: Sequence[StudyView]) -> Table:
     data = pd.concat(with_published(v, v.means[v.means["metric"].isin(v.metrics)]) for v in views)
     text = f"{MEANS.capitalize()}, with {INTERVALS}"
     text += f"; {QUOTED}." if any(view.study.published for view in views) else "."
-    protocols = [view.caption(view.name, view.metrics) for view in views]
+    protocols = [view.caption("", view.metrics) for view in views]
     return Table("headline", " ".join([text, *protocols]), data, rows)
 
 

@@ -16,7 +16,7 @@ def parameters_plot(view: StudyView) -> Plot:
     counts = [count for sample in view.samples if (count := view.parameters(sample))]
     if not counts:
         return Plot(name, caption, plotting.not_run())
-    height = 0.7 + 1.3 / len(metrics) + 0.11 * -(-len(view.samples) // 2)
+    height = 0.7 + 1.5 / len(metrics) + 0.11 * -(-len(view.samples) // 2)
     figure, axes = plotting.panels(len(metrics), height, width=plotting.COLUMN)
     looks = list(zip(view.samples, plotting.looks(), strict=False))
     for panel, metric in zip(axes, metrics, strict=True):

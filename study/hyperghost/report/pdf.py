@@ -29,6 +29,8 @@ def compile_pdf(source: Path, paper: Path) -> bytes:
         try:
             content = compiler.compile(format="pdf", timestamp=0, pdf_tags=False)
         except typst.TypstError as error:
-            raise HyperghostError(f"cannot compile {source}:\n{error.diagnostic}") from error
+            advice = "If the studies or their results have changed, revise it or remove it"
+            message = f"cannot compile {source}:\n{error.diagnostic}{advice}"
+            raise HyperghostError(message) from error
     assert isinstance(content, bytes)
     return content

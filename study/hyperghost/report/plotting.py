@@ -55,7 +55,13 @@ class Plot:
             lambda found: ids.setdefault(found[0], f"i{len(ids)}"),
             buffer.getvalue(),
         )
+        text = re.sub(r'(?<=<path )(?:id="\w+" )?d="[^"]*"|<use [^>]*>', _shortened, text)
         return re.sub(r"(?m)^ +(?=<)| +$", "", text).encode()
+
+
+def _shortened(tag: re.Match[str]) -> str:
+    """Coordinates to a hundredth of a point."""
+    return re.sub(r"\d+\.\d{3,}", lambda number: f"{float(number[0]):.2f}", tag[0])
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from hyperghost.analysis.samples import Sample
+from hyperghost.analysis.samples import Sample, is_proportion
 from hyperghost.report import plotting, wording
 from hyperghost.report.plotting import COLOURS, GREY, Plot
 from hyperghost.report.study_tables import INTERVALS
@@ -49,9 +49,10 @@ def _dots(axes: Axes, view: StudyView, setting: str, metric: str) -> None:
     if _logarithmic(metric, drawn):
         axes.set(xscale="log", xlim=(min(drawn) / 2, max(drawn) * 2))
         plotting.plain_log_labels(axes.xaxis)
-    if wording.in_percent(metric) and (floor := view.floors(metric).get(setting)):
-        if drawn and scale * floor > 2 * min(drawn) - max(drawn) - 5:
-            axes.axvline(scale * floor, color=GREY, linestyle=":")
+    floor = scale * view.floors(metric).get(setting, np.nan)
+    # A floor far below the results would squeeze them together.
+    if is_proportion(metric) and drawn and floor > 2 * min(drawn) - max(drawn) - 5:
+        axes.axvline(floor, color=GREY, linestyle=":")
     labels = [fill(view.study.label(arm), 36) for arm in view.study.arms]
     axes.set_yticks(range(len(labels)), labels)
     axes.set(title=setting, xlabel=wording.metric_name(metric), ylim=(len(labels) - 0.5, -0.5))
@@ -59,7 +60,7 @@ def _dots(axes: Axes, view: StudyView, setting: str, metric: str) -> None:
 
 def means_figure(view: StudyView) -> Figure:
     pairs = list(product(view.metrics, view.settings))
-    height = 0.5 + 0.14 * len(view.study.arms)
+    height = 0.55 + 0.16 * len(view.study.arms)
     figure, axes = plotting.panels(len(pairs), height, 5 if len(pairs) == 5 else 4, sharey=True)
     for panel, (metric, setting) in zip(axes, pairs, strict=True):
         _dots(panel, view, setting, metric)
@@ -68,7 +69,9 @@ def means_figure(view: StudyView) -> Figure:
 
 def means(view: StudyView) -> Plot:
     ran = any(sample.finished for sample in view.samples)
-    text = f"means with {INTERVALS}; a tick for each seed, and a dotted floor where it is near"
+    text = f"means with {INTERVALS}, and a tick for each seed"
+    if any(map(is_proportion, view.metrics)):
+        text += "; a dotted line marks the floor where it is near"
     figure = means_figure(view) if ran else plotting.not_run()
     return Plot(f"{view.name}-means", view.caption(text, view.metrics), figure)
 
@@ -86,7 +89,7 @@ def curves(view: StudyView) -> Plot:
     for panel, setting in zip(axes, view.settings, strict=True):
         own = table[table["setting"] == setting]
         for arm, rows in own.groupby("method", sort=False):
-            sparse = {"markevery": max(1, int(rows["epoch"].max()) // 15), "markersize": 3.5}
+            sparse = {"markevery": max(1, int(rows["epoch"].max()) // 15), "ms": 3, "mew": 0}
             band = {"errorbar": "sd", "err_kws": {"linewidth": 0}}
             sns.lineplot(rows, x="epoch", y="value", ax=panel, **band, **sparse, **looks[arm])
         if _logarithmic(metric, own["value"]):
@@ -103,9 +106,7 @@ def curves(view: StudyView) -> Plot:
     columns = 2 if len(axes) == 1 else 4
     figure.set_figheight(figure.get_figheight() + 0.13 * -(-len(fewest) // columns))
     figure.legend(handles, map(counted, fewest), loc="outside lower center", ncols=columns)
-    text = (
-        f"{wording.metric_name(metric, '').lower()} by epoch, mean ± standard deviation over seeds"
-    )
+    text = f"{wording.metric_phrase(metric, '')} by epoch, mean ± standard deviation over seeds"
     return Plot(name, view.caption(text), figure)
 
 

@@ -66,7 +66,7 @@ def grid(view: StudyView) -> Table:
     for sample in view.samples:
         short = f", n = {sample.count}" if 0 < len(sample.finished) < sample.seeds else ""
         rows[sample.arm][sample.setting] = _mean_text(view, sample, metric) + short
-    caption = view.caption(f"{wording.metric_name(metric)}, {MEANS}", [metric])
+    caption = view.caption(f"{wording.metric_phrase(metric)}, {MEANS}", [metric])
     data = view.means[view.means["metric"] == metric]
     return Table(f"{view.name}-grid", caption, data, list(rows.values()))
 
@@ -94,9 +94,9 @@ def contrasts(view: StudyView) -> Table:
                 "Verdict": verdict_text(row.verdict, row.note),
             }
         )
-    metrics = wording.listed(wording.metric_name(m, "points") for m in view.contrasts["metric"])
+    metrics = wording.listed(wording.metric_phrase(m, "points") for m in view.contrasts["metric"])
     text = (
-        f"the declared contrasts in {metrics[:1].lower()}{metrics[1:]}, with paired {INTERVALS}. "
+        f"the declared contrasts in {metrics}, with paired {INTERVALS}. "
         "The p-values and verdicts, which judge the first arm, are Holm-corrected within a family"
     )
     return Table(f"{view.name}-contrasts", view.caption(text), view.contrasts, rows)
@@ -104,6 +104,7 @@ def contrasts(view: StudyView) -> Table:
 
 def search(view: StudyView) -> Table:
     trials = view.own(view.results.searches)
+    metric = "val_accuracy" if trials["val_accuracy"].notna().any() else "val_loss"
     rows = []
     for cell, sample in view.cells.items():
         chosen = view.results.plan.chosen[view.name, cell]
@@ -113,7 +114,7 @@ def search(view: StudyView) -> Table:
             tried = [
                 f"{', '.join(str(point[key]) for key in keys)}: "
                 + (
-                    wording.number(point["val_accuracy"], ACCURACY)
+                    wording.number(point[metric], metric)
                     if point["status"] == "finished"
                     else "diverged"
                 )
@@ -122,7 +123,7 @@ def search(view: StudyView) -> Table:
             best = ", ".join(f"{key} = {chosen[key]}" for key in keys) if chosen else "not yet"
             names = {"Setting": sample.setting, "Method": sample.label}
             rows.append(names | {"Chosen": best, "Tried": "; ".join(tried)})
-    text = "the values searched, each with its validation accuracy (%) on one tuning seed"
+    text = f"the values searched, each with its {wording.metric_phrase(metric)} on one tuning seed"
     data = trials.dropna(axis=1, how="all") if len(trials) else trials
     return Table(f"{view.name}-search", view.caption(text), data, rows)
 

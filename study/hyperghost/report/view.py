@@ -8,7 +8,7 @@ import pandas as pd
 from hyperghost.analysis import Results
 from hyperghost.analysis.aggregates import main_metrics
 from hyperghost.analysis.means import COLUMNS
-from hyperghost.analysis.samples import Sample
+from hyperghost.analysis.samples import Sample, is_proportion
 from hyperghost.report import wording
 
 
@@ -61,10 +61,11 @@ class StudyView:
         """With the protocol, and the floor if an accuracy is among the metrics shown."""
         floors = [
             f"{wording.number(floor, metric)}%" + (f" ({setting})" if setting else "")
-            for metric in [*filter(wording.in_percent, metrics)][:1]
+            for metric in [*filter(is_proportion, metrics)][:1]
             for setting, floor in self.floors(metric).items()
         ]
         if len({floor.split()[0] for floor in floors}) == 1:
             floors = floors[0].split()[:1]
         floor = f" Majority-class floor: {wording.listed(floors)}." if floors else ""
-        return f"{self.study.title}: {text}.{floor} {wording.protocol(self.samples)}"
+        title = f"{self.study.title}: {text}" if text else self.study.title
+        return f"{title}.{floor} {wording.protocol(self.samples)}"

@@ -29,6 +29,12 @@ def metric_name(metric: str, unit: str = "%") -> str:
     return name[:1].upper() + name[1:] + (f" ({unit})" if unit and in_percent(metric) else "")
 
 
+def metric_phrase(metric: str, unit: str = "%") -> str:
+    """Its name inside a sentence."""
+    name = metric_name(metric, unit)
+    return name if name[:2].isupper() else name[:1].lower() + name[1:]
+
+
 def number(value: Any, metric: str = "", sign: str = "") -> str:
     """
     >>> number(0.98214, "test_accuracy"), number(-0.002, "test_accuracy"), number(3.14e-7)
