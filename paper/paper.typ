@@ -290,6 +290,7 @@ would not close. This study has no scrambled control, so it says nothing about t
 #result-table(
   "ghost-contribution",
   without: ("Backbone", "Error", "95% interval"),
+  note: [The rows shown are the first backbone's, for quaternions and their control.],
   where: row => row.at("Ghosts", default: "") in ("Quaternion", "Scrambled, d = 4")
     and row.at("Backbone", default: none) in (none, data.ghosts.first().backbone),
 )
@@ -370,7 +371,7 @@ training and test accuracy, where smaller is better, the verdicts are
 #result-table("recovery-means", without: brief)
 
 One layer learns from noisy examples of a random quaternion layer (@tab:recovery-means). A PH layer
-with $n = 4$ reaches a mean squared error of #mean("recovery", "ph-4", metric: "test_error"), where
+with $n = 4$ reaches a mean squared error of #mean("recovery", "ph-4", metric: "test_error", interval: false), where
 predicting zero gives about 1. That differs from a layer that is given the Hamilton product by
 #effect("recovery", "ph-4", "quaternion"). Against layers fixed to the wrong algebras, the verdicts are
 #tally(family("recovery", "wrong-algebra")). Examples fix a table only up to a change of basis. In

@@ -35,12 +35,12 @@
 
 #let _caption(name, found) = [#raw(name). #found.caption]
 
-#let result-table(name, wide: false, placement: auto, ..choice) = [
+#let result-table(name, wide: false, note: none, ..choice) = [
   #figure(
     text(8pt, _shrunk(grid-of(name, ..choice))),
-    caption: _caption(name, data.tables.at(name)),
+    caption: [#_caption(name, data.tables.at(name)) #note],
     kind: table,
-    placement: placement,
+    placement: auto,
     scope: if wide { "parent" } else { "column" },
   ) #label("tab:" + name)
 ]

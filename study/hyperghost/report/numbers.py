@@ -97,7 +97,7 @@ def numbers(
         },
         "leak-shift": _leak_shift(views),
         "compute": [
-            {"hardware": row.Index, "trials": row.trials, "hours": f"{row.hours:.1f}"}
+            {"hardware": row.Index, "trials": row.trials, "hours": f"{row.hours:.2f}"}
             for row in compute.itertuples()
         ],
         "runs": {
