@@ -1,5 +1,6 @@
 """Where a study keeps its files."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,3 +52,12 @@ class Project:
     def work(self) -> Path:
         """Checkpoints, locks and crash reports."""
         return self.root / "data" / "work"
+
+
+def user_cache() -> Path:
+    """Where weights and MedMNIST sets are kept for work outside a project."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hyperghost")
+
+
+def user_weights() -> Path:
+    return user_cache() / "weights"

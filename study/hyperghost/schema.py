@@ -46,3 +46,17 @@ class Document(BaseModel):
         except ValueError as error:
             raise HyperghostError(f"{path} is damaged: {error}") from error
         return cls.parse(values, path)
+
+
+class Stored(Document):
+    """A document that users keep, which says what format it has. Its default is the current one."""
+
+    format: int
+
+    @model_validator(mode="before")
+    @classmethod
+    def _readable(cls, values: Any) -> Any:
+        found = values.get("format") if isinstance(values, Mapping) else None
+        if isinstance(found, int) and found > cls.model_fields["format"].default:
+            raise HyperghostError(f"it has format {found}; upgrade hyperghost")
+        return values

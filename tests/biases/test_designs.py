@@ -29,7 +29,7 @@ def size(model):
 
 
 def train(trial, folder):
-    return trial.train([trial], Job(torch.device("cpu"), None, folder, [folder / "state"]))[0]
+    return trial.train([trial], Job(torch.device("cpu"), None, folder, folder / "state"))[0]
 
 
 def test_tracks_solve_the_lorenz_system():

@@ -45,7 +45,7 @@ def dataset(channels=3, labels_each=()):
 
 def train(experiment, path, data=None, advance=lambda share: None, **changes):
     trial = trial_class(experiment)(**{"epochs": 3} | CONFIGS[experiment] | changes).resolved()
-    job = Job(torch.device("cpu"), data or dataset(), path.parent, [path], advance)
+    job = Job(torch.device("cpu"), data or dataset(), path.parent, path, advance)
     return trial.train([trial], job)[0]
 
 

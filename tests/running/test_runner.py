@@ -76,7 +76,12 @@ def test_only_what_is_new_is_trained_and_seeds_go_breadth_first(make_project, tr
 def test_a_search_chooses_on_validation_and_other_studies_reuse_it(make_project):
     searching = {"probe": {"method": "probe", "search": {"rate": [1e-5, 3e-5]}}}
     make_project(name="first", arms=searching)
-    project = make_project(name="second", arms={"p": {"method": "probe", "reuse": {"rate": "first/probe"}}}, seeds=1, defaults={"epochs": 1})  # fmt: skip
+    project = make_project(
+        name="second",
+        arms={"p": {"method": "probe", "reuse": {"rate": "first/probe"}}},
+        seeds=1,
+        defaults={"epochs": 1},
+    )
     assert Backlog.of(Queue(Plan(fetched(project)), ["second"])).waiting == 1
     plan = drain(project, studies=("second",))
     searches = [slot for slot in plan.slots if slot.role == "search"]
@@ -152,14 +157,13 @@ def test_a_time_limit_ends_the_run_cleanly(make_project):
     assert not any(slot.record for slot in drain(make_project(), deadline=0).slots)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="pins the process to one core")
 def test_the_command_resumes_after_being_killed(make_project, capsys):
     study = {"arms": {"R": {"method": "ghost", "layers": "stem"}}, "seeds": 1}
     project, unbroken = (make_project(f, defaults={"epochs": 20}, **study) for f in "ab")
     process = subprocess.Popen(
         [sys.executable, "-m", "hyperghost", "train", "--device=cpu", f"--root={project.root}"],
         start_new_session=True,
-        preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]),
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
     )
     while not list(project.work.glob("groups/*.safetensors")):
         assert process.poll() is None

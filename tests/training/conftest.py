@@ -31,6 +31,6 @@ def job(tmp_path, device):
 
     def make(multi_label=False, **changes):
         data = noise(32, {"train": 36, "val": 10, "test": 12}, 3, multi_label)
-        return Job(device, data, tmp_path, [tmp_path / f"{next(numbers)}.checkpoint"], **changes)
+        return Job(device, data, tmp_path, tmp_path / f"{next(numbers)}.checkpoint", **changes)
 
     return make

@@ -8,7 +8,7 @@ import torch
 
 import hyperghost as hg
 from hyperghost.benchmarks.baseline import Baseline
-from hyperghost.training import backbones, feed, folding, products, stacking
+from hyperghost.training import backbones, feed, kernels, products, stacking
 from hyperghost.training.evaluation import probabilities
 from hyperghost.training.metrics import split_metrics
 from hyperghost.training.trainer import Trainer, train
@@ -70,7 +70,7 @@ def test_a_trial_equals_plain_pytorch_and_its_golden_loss(arm, trial, job):
 
 @pytest.mark.parametrize("arm", ["R", "channelwise", "full"])
 def test_the_gpu_kernels_equal_plain_pytorch_on_any_device(arm, trial, job, monkeypatch):
-    for module in (folding, stacking):
+    for module in (kernels, stacking):
         monkeypatch.setattr(module, "wants_products", lambda device: True)
     monkeypatch.setattr(products, "_ROWS_A_PIECE", 64)
     trials = [trial(**ARMS[arm], seed=seed) for seed in range(2)]

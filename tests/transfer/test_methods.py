@@ -44,14 +44,20 @@ KINDS = {
     "linear-bare": (lambda: nn.Linear(7, 8, bias=False), (4, 7)),
     "linear-norm": (lambda: nn.Sequential(nn.Linear(7, 8, False), nn.BatchNorm1d(8)), (4, 7)),
     "conv1d": (lambda: nn.Conv1d(5, 8, 3, 2, 2, dilation=2, padding_mode="circular"), (4, 5, 9)),
-    "grouped": (lambda: nn.Conv2d(6, 8, 3, padding="same", groups=2, padding_mode="reflect"), (4, 6, 5, 4)),
+    "grouped": (
+        lambda: nn.Conv2d(6, 8, 3, padding="same", groups=2, padding_mode="reflect"),
+        (4, 6, 5, 4),
+    ),
     "depthwise": (lambda: nn.Conv2d(4, 8, 3, groups=4), (4, 4, 5, 5)),
-    "same-norm": (lambda: nn.Sequential(Conv2dSame(3, 8, 3, 2, bias=False), BatchNormAct2d(8)), (4, 3, 6, 6)),
+    "same-norm": (
+        lambda: nn.Sequential(Conv2dSame(3, 8, 3, 2, bias=False), BatchNormAct2d(8)),
+        (4, 3, 6, 6),
+    ),
     "conv3d": (lambda: nn.Sequential(nn.Conv3d(2, 8, 2), nn.BatchNorm3d(8)), (4, 2, 3, 3, 3)),
     "attention": (Attend, (4, 3, 8)),
     "cross-attention": (lambda: Attend(kdim=5, vdim=5), (4, 3, 8)),
     "transformer": (lambda: nn.TransformerEncoderLayer(8, 2, 12, 0, batch_first=True), (4, 3, 8)),
-}  # fmt: skip
+}
 
 
 def build(kind):

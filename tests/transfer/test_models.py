@@ -20,7 +20,7 @@ FAMILIES = {
     "mobilenet": lambda: timm.create_model("mobilenetv3_small_050"),
     "convnext": lambda: timm.create_model("test_convnext", ls_init_value=1.0),
     "vit": lambda: timm.create_model("test_vit", img_size=32, drop_path_rate=0.5),
-    "torchvision-shufflenet": torchvision.models.shufflenet_v2_x0_5,
+    "torchvision-mobilenet": lambda: torchvision.models.mobilenet_v3_small(dropout=0),
     "torchvision-vit": lambda: torchvision.models.VisionTransformer(32, 16, 2, 2, 16, 32),
     "torchvision-swin": lambda: torchvision.models.SwinTransformer(
         [4, 4], 8, [1, 1], [2, 2], [4, 4]

@@ -45,7 +45,7 @@ class Algebra:
         return self._table.clone()
 
     @property
-    def P(self) -> Tensor:  # noqa: N802
+    def P(self) -> Tensor:
         """The matrices with (x·y)_k = xᵀ P[k] y."""
         return self.table.permute(2, 0, 1)
 

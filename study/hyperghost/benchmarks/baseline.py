@@ -65,7 +65,7 @@ class Baseline:
         )
         replace(model, {self.head: nn.Identity()})
         self.layout = torch.channels_last if tuned else torch.contiguous_format
-        trained = nn.ModuleList([model, self.head]).to(self.device, memory_format=self.layout)
+        trained = nn.ModuleList([model, self.head]).to(self.device).to(memory_format=self.layout)
         self.model = torch.compile(model) if tuned else model
         self.mean, self.std = (
             torch.tensor(stock.pretrained_cfg[key], device=self.device)[:, None, None]

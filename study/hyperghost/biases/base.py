@@ -57,7 +57,5 @@ class BiasTrial(Trial):
 
     @classmethod
     def train(cls, trials: Sequence[Self], job: Job) -> list[Outcome]:
-        return [
-            fit(trial, job, path, 1 / len(trials))
-            for trial, path in zip(trials, job.checkpoints, strict=True)
-        ]
+        (trial,) = trials  # each is a group of its own
+        return [fit(trial, job)]

@@ -2,7 +2,6 @@
 
 import math
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -106,8 +105,8 @@ def _epoch(
         return {"train_loss": float(total) / steps} | problem.validate()
 
 
-def fit(trial: "BiasTrial", job: Job, path: Path, share: float) -> Outcome:
-    """Train one trial, which is that share of the job, from its checkpoint if it has one."""
+def fit(trial: "BiasTrial", job: Job) -> Outcome:
+    """Train one trial, from its checkpoint if it has one."""
     start = time.perf_counter()
     with arithmetic("float32", job.device):
         with torch.random.fork_rng(devices=[]):
@@ -116,18 +115,18 @@ def fit(trial: "BiasTrial", job: Job, path: Path, share: float) -> Outcome:
         model = problem.model
         optimiser = torch.optim.Adam(model.parameters(), fused=True)
         curve: list[dict[str, float]] = []
-        if saved := checkpoint.load(path):
+        if saved := checkpoint.load(job.checkpoint):
             _restore(model, optimiser, saved[0])
             curve, start = saved[1]["curve"], start - saved[1]["seconds"]
-            job.advance(share * len(curve) / trial.epochs)
+            job.advance(len(curve) / trial.epochs)
         while len(curve) < trial.epochs:
             row = _epoch(trial, problem, optimiser, len(curve))
             if not _finite(row):
                 break
             curve.append(_rounded(row))
             notes = {"curve": curve, "seconds": time.perf_counter() - start}
-            checkpoint.save(path, _state(model, optimiser), notes)
-            job.advance(share / trial.epochs)
+            checkpoint.save(job.checkpoint, _state(model, optimiser), notes)
+            job.advance(1 / trial.epochs)
         fields = _conclusion(trial, problem) if len(curve) == trial.epochs else None
     return Outcome(
         trainable_params=sum(tensor.numel() for tensor in model.parameters()),

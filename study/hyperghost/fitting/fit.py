@@ -22,6 +22,7 @@ from hyperghost.fitting import fitted as layout
 from hyperghost.fitting import pictures, scores
 from hyperghost.fitting.fitted import Fitted, Score
 from hyperghost.fitting.recipe import MIN_EPOCHS, PROBE, RECIPE, default_epochs
+from hyperghost.project import user_cache, user_weights
 from hyperghost.training import backbones, metrics
 from hyperghost.training.config import TransferTrial
 from hyperghost.training.inputs import Inputs
@@ -40,7 +41,7 @@ def fit(
     if own and Path(data).is_dir() and out.resolve().is_relative_to(Path(data).resolve()):
         raise HyperghostError(f"{out} lies in {data}, where it would be taken for a class")
     with _workplace(out, overwrite) as work:
-        cache = work if own else layout.user_cache()
+        cache = work if own else user_cache()
         dataset = prepare(trial.source, cache / "sets", Path(), need_test=False)
         card = dataset.card
         if "epochs" not in options:
@@ -124,7 +125,7 @@ def _announce(trial: TransferTrial, dataset: Dataset, device: torch.device) -> N
 def _checkpoints(trials: list[TransferTrial], dataset: Dataset, work: Path) -> list[Path]:
     """Named by the trials' identities, so that other data or options never resume from them."""
     first = trials[0]
-    weights = digest(backbones.pretrained_tensors(first.backbone, layout.weights_folder()))
+    weights = digest(backbones.pretrained_tensors(first.backbone, user_weights()))
     inputs = Inputs(datasets={first.source.key: dataset.card}, weights={first.backbone: weights})
     paths = [work / f"{trial.identity(inputs)}.checkpoint" for trial in trials]
     if any(path.exists() for path in paths):
@@ -150,7 +151,7 @@ def _train(
             release(dataset)
             progress.update(min(1000 * share, 1000 - progress.n))
 
-        job = Job(device, dataset, layout.weights_folder(), [checkpoint], advance)
+        job = Job(device, dataset, user_weights(), checkpoint, advance)
         [outcome] = TransferTrial.train([trial], job)
         progress.n = progress.total  # the shares add up to one only to rounding
     if outcome.adapter is None:

@@ -1,17 +1,15 @@
 """The folder that `fit` leaves, and the model that is rebuilt from it."""
 
-import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from pydantic import model_validator
 from torch import nn
 
 from hyperghost.data.dataset import Card, Split
 from hyperghost.errors import HyperghostError
-from hyperghost.schema import Document
+from hyperghost.project import user_weights
+from hyperghost.schema import Document, Stored
 from hyperghost.training import backbones, evaluation
 from hyperghost.training.config import TransferTrial
 from hyperghost.transfer import load_adapter, merge
@@ -27,15 +25,6 @@ EXPORTED = ("config.json", "model.safetensors")
 WORK = ".unfinished"
 
 
-def user_cache() -> Path:
-    """Where pretrained weights and MedMNIST sets are kept, for every fit to share."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hyperghost")
-
-
-def weights_folder() -> Path:
-    return user_cache() / "weights"
-
-
 class Score(Document):
     accuracy: float
     interval: tuple[float, float]
@@ -45,7 +34,7 @@ class Score(Document):
     curve: tuple[dict[str, float], ...] = ()
 
 
-class Fitted(Document):
+class Fitted(Stored):
     format: int = FORMAT
     trial: TransferTrial
     data: Card
@@ -54,13 +43,6 @@ class Fitted(Document):
     model: Score
     probe: Score
     floor: Score
-
-    @model_validator(mode="before")
-    @classmethod
-    def _readable(cls, values: Any) -> Any:
-        if isinstance(values, Mapping) and values.get("format", FORMAT) != FORMAT:
-            raise HyperghostError(f"it has format {values['format']}; upgrade hyperghost")
-        return values
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -74,7 +56,7 @@ class Fitted(Document):
 def rebuild(trial: TransferTrial, card: Card, adapter: Path) -> nn.Module:
     """The stock timm model, with the adapter merged into it."""
     model = backbones.pretrained_model(
-        trial.backbone, trial.size, len(card.classes), weights_folder()
+        trial.backbone, trial.size, len(card.classes), user_weights()
     )
     return merge(load_adapter(model, adapter)).eval()
 

@@ -11,14 +11,17 @@ RECIPE: dict[str, Any] = {
     "algebra": "quaternion",
     "reducer": "channelwise",
     "schedule": "one-cycle",
-    "rate": 1e-2,
+    "rate": 3e-3,
     "smoothing": 0,
     "average_views": False,
 }
-"""The study's best, as settings of a transfer trial."""
+"""The study's best, as settings of a transfer trial.
 
-PROBE = {"method": "probe", "layers": (), "reducer": "real"}
-"""What turns the recipe into the linear probe that it is compared with."""
+It does not average over views, so that the exported model gives the probabilities of `predict`.
+"""
+
+PROBE = {"method": "probe", "layers": (), "reducer": "real", "rate": 3e-2}
+"""What turns the recipe into the linear probe that it is compared with, at its own best rate."""
 
 MIN_EPOCHS, MAX_EPOCHS, MIN_STEPS = 5, 30, 300
 

@@ -55,10 +55,11 @@ class LocalPool:
         for process in [p for p in self.processes if not p.is_alive()]:
             device = self.processes.pop(process)
             if process.exitcode:
-                reason = f"its worker died with exit code {process.exitcode} (-9 is often lack of memory)"
+                reason = f"a worker died with exit code {process.exitcode}"
+                reason += ", perhaps for lack of memory" if process.exitcode == -9 else ""
                 held = [m for m in self.queue.manifests().values() if m.worker == process.name]
                 if not held:
-                    raise HyperghostError(f"a worker died with exit code {process.exitcode}")
+                    raise HyperghostError(reason)
                 self.queue.record_crash((i for manifest in held for i in manifest.members), reason)
                 self._spawn(device)
         if not self.errors.empty():

@@ -84,7 +84,8 @@ def adapters(plan: Plan, device: torch.device) -> Iterator[Finding]:
         yield Finding(
             bool((changed | disputed).mean() <= ROUNDING[trial.precision]),
             f"{slot}: accuracy {found.scores('test_accuracy').mean():.2%}, recorded "
-            f"{record.metrics['test_accuracy']:.2%}; {changed.sum()} of {len(labels)} predictions differ",
+            f"{record.metrics['test_accuracy']:.2%}; "
+            f"{changed.sum()} of {len(labels)} predictions differ",
         )
 
 
@@ -107,7 +108,7 @@ def retrain(plan: Plan, identity: str, device: torch.device) -> Finding:
         def advance(share: float) -> None:
             bar.update(min(100 * share, 100 - bar.n))
 
-        job = Job(device, data, plan.project.weights, [Path(folder, "checkpoint")], advance, ())
+        job = Job(device, data, plan.project.weights, Path(folder, "checkpoint"), advance, ())
         (outcome,) = type(slot.trial).train([slot.trial], job)
     if not (outcome.metrics and record.metrics):
         return Finding(

@@ -63,7 +63,7 @@ def _train(queue: Queue, claim: Claim, device: torch.device, orders: Orders) -> 
     kept = {slot.id for slot in plan.slots if plan.keeps_adapter(slot)}
     keep = [index for index, slot in enumerate(claim.slots) if slot.id in kept]
     dataset = open_inputs(project, trials[0], plan.inputs)
-    job = Job(device, dataset, project.weights, [claim.checkpoint], advance, keep, orders.compiled)
+    job = Job(device, dataset, project.weights, claim.checkpoint, advance, keep, orders.compiled)
     for slot, outcome in zip(claim.slots, type(trials[0]).train(trials, job), strict=True):
         if slot.record:
             continue

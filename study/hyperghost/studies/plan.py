@@ -28,7 +28,8 @@ class Slot:
 
     def __str__(self) -> str:
         cell = "/".join(filter(None, (self.study, self.setting, self.arm)))
-        return f"{cell}, {'search' if self.role == 'search' else f'seed {self.trial.seed}'} ({self.id})"
+        role = "search" if self.role == "search" else f"seed {self.trial.seed}"
+        return f"{cell}, {role} ({self.id})"
 
 
 class Plan:

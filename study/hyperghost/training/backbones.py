@@ -23,6 +23,8 @@ from hyperghost.transfer.model import Recipe, make_recipe
 from hyperghost.transfer.norms import following_norms
 from hyperghost.transfer.selection import select_head, within
 
+_HEADS = [nn.Linear], [timm.layers.Linear]
+
 
 def size_arguments(name: str, size: int) -> dict[str, Any]:
     """What `timm.create_model` needs to accept images of that size."""
@@ -35,8 +37,8 @@ def size_arguments(name: str, size: int) -> dict[str, Any]:
 def architecture(name: str, size: int) -> nn.Module:
     """The model with random weights, for names and shapes. It is shared: do not change it."""
     with torch.random.fork_rng(devices=[]):
-        model: nn.Module = timm.create_model(name, num_classes=2, **size_arguments(name, size))
-    if not isinstance(model.get_classifier(), nn.Linear):
+        model = timm.create_model(name, num_classes=2, **size_arguments(name, size))
+    if [type(model.get_submodule(n)) for n in select_head(model, None)] not in _HEADS:
         raise HyperghostError(
             f"the trainer needs a backbone whose head is one Linear, unlike {name}"
         )
@@ -114,7 +116,7 @@ def pretrained_tensors(name: str, folder: Path) -> dict[str, Tensor]:
     return {k: v for k, v in _read(weights_file(name, folder)).items() if not within(k, head)}
 
 
-def pretrained_model(name: str, size: int, classes: int, folder: Path) -> nn.Module:
+def pretrained_model(name: str, size: int, classes: int, folder: Path) -> Any:
     """The pretrained model in eval mode, with an untrained head for that many classes."""
     arguments = size_arguments(name, size)
     source = {"file": str(weights_file(name, folder))}

@@ -54,7 +54,7 @@ def to_probabilities(logits: Tensor, multi_label: bool) -> Tensor:
 
 @torch.no_grad()
 def probabilities(
-    model: nn.Module, images: np.ndarray, average_views: bool = False, multi_label: bool = False
+    model: Any, images: np.ndarray, average_views: bool = False, multi_label: bool = False
 ) -> np.ndarray:
     """A timm model's class probabilities for uint8 (N, H, W, C) images, on the model's device."""
     device = next(model.parameters()).device

@@ -1,35 +1,12 @@
-"""Rewrites that make a frozen backbone quicker and leave its function as it was."""
+"""Folding BatchNorms whose statistics are frozen into the convolutions before them."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from hyperghost.training.sizing import wants_products
 from hyperghost.transfer.kinds import CONVOLUTIONS, obstacle
-from hyperghost.transfer.layers import replace
 from hyperghost.transfer.norms import following_norms
-
-
-def is_pointwise(layer: nn.Module) -> bool:
-    """Whether it is a 2-d convolution that amounts to one matrix product."""
-    if not isinstance(layer, nn.Conv2d) or obstacle(layer):
-        return False
-    shape = layer.kernel_size, layer.stride, layer.padding, layer.groups
-    return shape == ((1, 1), (1, 1), (0, 0), 1)
-
-
-class Pointwise(nn.Module):
-    """A 1×1 convolution of channels-last input as a matrix product, which cuBLAS does best."""
-
-    def __init__(self, layer: nn.Module) -> None:
-        super().__init__()
-        self.weight = layer.get_parameter("weight")
-        self.bias = layer._parameters["bias"]
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x.movedim(1, -1), self.weight.flatten(1), self.bias).movedim(-1, 1)
 
 
 def foldable(model: nn.Module, norms: dict[str, str]) -> dict[str, str]:
@@ -75,19 +52,6 @@ def fold_norm(model: nn.Module, layer_name: str, norm_name: str) -> None:
     weight, bias = layer.get_parameter("weight"), layer._parameters["bias"]
     weight.mul_(scale.view(-1, *[1] * (weight.ndim - 1)))
     layer.bias = nn.Parameter(shift if bias is None else shift + scale * bias, requires_grad=False)
-
-
-def lay_out(model: nn.Module, device: torch.device, keep: set[nn.Module]) -> None:
-    """Channels-last weights, and the quickest kernel for each layer but those to `keep`."""
-    for module in model.modules():
-        if isinstance(module, nn.Conv2d):
-            module.to(memory_format=torch.channels_last)
-        if getattr(module, "inplace", False):
-            module.inplace = False  # autograd would copy the input to keep it
-    if wants_products(device):
-        replace(
-            model, {m: Pointwise(m) for m in model.modules() if is_pointwise(m) and m not in keep}
-        )
 
 
 @torch.no_grad()

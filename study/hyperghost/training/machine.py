@@ -35,6 +35,9 @@ def pick_device(name: str) -> torch.device:
 
 
 def cores() -> int:
+    """How many this process may use: OMP_NUM_THREADS if it is set, else all that it can reach."""
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return max(1, int(limit))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

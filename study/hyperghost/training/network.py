@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Sequence
 from itertools import groupby
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +13,10 @@ from hyperghost.training import backbones, folding
 from hyperghost.training.config import TransferTrial
 from hyperghost.training.cutting import cut
 from hyperghost.training.evaluation import Normalise
+from hyperghost.training.kernels import choose_kernels
 from hyperghost.training.sampling import drop, head_start
 from hyperghost.training.stacking import StackedLayer, stack
+from hyperghost.training.trial import Job
 from hyperghost.transfer.layers import AdaptedLayer, replace
 from hyperghost.transfer.methods import FullFineTuning
 from hyperghost.transfer.model import Recipe, apply_recipe, make_layer
@@ -91,11 +92,10 @@ class Network:
     Neighbouring trials with alike adapters are stacked, so sort a group by method for speed.
     """
 
-    def __init__(
-        self, trials: Sequence[TransferTrial], classes: int, weights: Path, device: torch.device
-    ) -> None:
-        self.trials, self.device, first = trials, device, trials[0]
-        self.stock = backbones.pretrained_model(first.backbone, first.size, classes, weights)
+    def __init__(self, trials: Sequence[TransferTrial], classes: int, job: Job) -> None:
+        first, device = trials[0], job.device
+        self.trials, self.device = trials, device
+        self.stock = backbones.pretrained_model(first.backbone, first.size, classes, job.weights)
         self.recipes: list[Recipe] = [trial.recipe() for trial in trials]
         (self.head,) = self.recipes[0].head
         features = self.stock.get_submodule(self.head).in_features
@@ -122,7 +122,8 @@ class Network:
         norms = {} if full else folding.foldable(model, backbones.norms(first.backbone, first.size))
         for name in norms.keys() - layers[0].keys():
             folding.fold_norm(model, name, norms[name])
-        folding.lay_out(model, device, keep={layer.base for layer in layers[0].values()})
+        pack = first.is_stackable() and first.precision != "bfloat16" and not job.compiled
+        choose_kernels(model, device, {layer.base for layer in layers[0].values()}, pack)
         self.body: nn.Module
         if first.is_stackable():
             stacked: set[nn.Module] = set()

@@ -22,7 +22,7 @@ def is_product(layer: nn.Module) -> bool:
 def _patches(layer: nn.Conv2d, x: Tensor) -> Tensor:
     """(N, H', W', fan_in): what the filters see at each output pixel."""
     if isinstance(layer, Conv2dSame):
-        x = pad_same(x, layer.kernel_size, layer.stride)
+        x = pad_same(x, list(layer.kernel_size), list(layer.stride))
     elif any(padding := layer._reversed_padding_repeated_twice):
         x = F.pad(x, padding)
     x = x.movedim(1, -1)

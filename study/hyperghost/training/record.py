@@ -1,16 +1,15 @@
 """What a trial leaves behind. The format is described in docs/formats.md."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from hyperghost.errors import HyperghostError
 from hyperghost.files import write_text
-from hyperghost.schema import Document
+from hyperghost.schema import Document, Stored
 
 FORMAT = 1
 
@@ -47,7 +46,7 @@ class Outcome(Document):
         return 1 - wrong / self.outputs
 
 
-class Record(Outcome):
+class Record(Stored, Outcome):
     """An outcome, with all that is needed to identify and repeat its trial."""
 
     format: int = FORMAT
@@ -64,13 +63,6 @@ class Record(Outcome):
     together: int
     """How many trials were trained in its group."""
     finished: str
-
-    @model_validator(mode="before")
-    @classmethod
-    def _readable(cls, values: Any) -> Any:
-        if isinstance(values, Mapping) and values.get("format", FORMAT) > FORMAT:
-            raise HyperghostError(f"it has record format {values['format']}; upgrade hyperghost")
-        return values
 
     def write(self, folder: Path) -> None:
         """One field a line, with the long ones last."""

@@ -2,15 +2,15 @@
 
 import torch
 
-_CPU_PIXELS = 64 * 64 * 64
+_CPU_PIXELS = 16 * 224 * 224
 _CPU_CACHE_BYTES = 2**30
 _GPU_BYTES_PER_PIXEL = 20_000
 
 
 def images_per_pass(size: int, device: torch.device) -> int:
-    """On a CPU, few enough that activations stay in its cache; on a GPU, as many as fit well."""
+    """On a CPU, few enough to keep memory low; on a GPU, as many as fit well."""
     if device.type == "cpu":
-        return max(1, _CPU_PIXELS // size**2)
+        return max(1, min(64, _CPU_PIXELS // size**2))
     memory = torch.cuda.get_device_properties(device).total_memory
     return max(1, min(2048, 4 * memory // (_GPU_BYTES_PER_PIXEL * size**2)))
 

@@ -28,6 +28,7 @@ class StackedLayer(nn.Module):
     the coordinates, and Adam takes the steps, of the unfolded model.
     """
 
+    frozen: Tensor
     scale: Tensor
     shift: Tensor
 
@@ -45,7 +46,7 @@ class StackedLayer(nn.Module):
         self.register_buffer("frozen", weight.values.detach().flatten(1).contiguous())
         self.counts = [len(next(adapter.parameters())) for adapter in stacks]
         self.shape = weight.values.shape
-        self.batched = wants_products(self.frozen.device) and is_product(base)
+        self.batched = wants_products(ones.device) and is_product(base)
         self.axis = -1 if isinstance(base, nn.Linear) else 1
         self.only_scales = all(isinstance(adapter, ScaleShiftAdapter) for adapter in stacks)
 
@@ -64,7 +65,8 @@ class StackedLayer(nn.Module):
     def _scaled(self, x: Tensor, biases: Tensor) -> Tensor:
         """Scale and shift the output, so that all trials share the frozen layer itself."""
         scales = self._join([adapter.scale for adapter in self.stacks]) * self.scale
-        y = functional_call(self.base, {"bias": None}, x, tie_weights=False).movedim(self.axis, -1)
+        unbiased: dict[str, Any] = {"bias": None}
+        y = functional_call(self.base, unbiased, x, tie_weights=False).movedim(self.axis, -1)
         rows = y.reshape(len(scales), -1, y.shape[-1])
         scaled = torch.addcmul(biases[:, None].to(y.dtype), rows, scales[:, None].to(y.dtype))
         return scaled.view(y.shape).movedim(-1, self.axis)

@@ -41,7 +41,7 @@ class Trainer:
         if self.tests and not self.data.card.counts.get("test"):
             raise HyperghostError(f"{shared.dataset} has no test split")
         classes = len(self.data.card.classes)
-        self.network = Network(trials, classes, job.weights, job.device)
+        self.network = Network(trials, classes, job)
         self.stepper = Stepper(self.network, classes, job.compiled)
         self.pool = training_pool(self.data.labels["train"], shared.fraction)
         self.labels = torch.tensor(self.data.labels["train"][self.pool], device=job.device)
@@ -151,7 +151,7 @@ def train(trials: Sequence[TransferTrial], job: Job) -> list[Outcome]:
         trainer = Trainer(trials, job)
         curves: list[Curve] = [[] for _ in trials]
         done, epochs = 0, trials[0].epochs
-        if saved := checkpoint.load(job.checkpoints[0]):
+        if saved := checkpoint.load(job.checkpoint):
             trainer.stepper.restore(saved[0])
             done, curves, start = (
                 saved[1]["epochs"],
@@ -164,7 +164,7 @@ def train(trials: Sequence[TransferTrial], job: Job) -> list[Outcome]:
             found = trainer.extend(curves, done)
             done += 1
             notes = {"epochs": done, "curves": curves, "seconds": time.perf_counter() - start}
-            checkpoint.save(job.checkpoints[0], trainer.stepper.state(), notes)
+            checkpoint.save(job.checkpoint, trainer.stepper.state(), notes)
         splits: list[Split] = ["val", "test"] if trainer.tests else ["val"]
         found = {split: trainer.final(split, found.get(split)) for split in splits}
         fields = [trainer.outcome(index, curve, found) for index, curve in enumerate(curves)]

@@ -34,8 +34,8 @@ class Job:
     dataset: Dataset | None
     weights: Path
     """The folder of pretrained weights."""
-    checkpoints: Sequence[Path]
-    """Where each trial keeps its state between epochs."""
+    checkpoint: Path
+    """Where the group keeps its state between epochs."""
     advance: Callable[[float], None] = lambda share: None
     """Call with the share of the whole job just done. It raises when the run must stop."""
     keep: Collection[int] | None = None

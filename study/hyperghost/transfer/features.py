@@ -1,6 +1,5 @@
 """A layer's ghost features, for looking at and measuring."""
 
-import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
@@ -17,7 +16,7 @@ def channel_axis(layer: nn.Module) -> int:
 
 
 def wide_output(layer: nn.Module, filters: Tensor, x: Tensor) -> Tensor:
-    """Run `layer` with (out, d, in, *kernel) filters; channel d·o + k is component k of output o."""
+    """Run `layer` with (out, d, in, *kernel) filters. Channel d·o + k is output o's part k."""
     tensors = {"weight": filters.flatten(0, 1)}
     if isinstance(layer.bias, Tensor):
         tensors["bias"] = widen_bias(layer.bias, filters.shape[1])

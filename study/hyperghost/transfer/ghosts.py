@@ -18,8 +18,8 @@ Ghosts = Literal["algebra", "scrambled", "gaussian", "none"]
 def check_embeddable(algebra: Algebra) -> None:
     if torch.linalg.matrix_rank(algebra.P[0]) < algebra.dim:
         raise HyperghostError(
-            f"no layer can be embedded in the {algebra.name} algebra: its matrix P0 is singular, so "
-            "the real part of a product ignores some inputs and cannot equal the layer's output"
+            f"no layer can be embedded in the {algebra.name} algebra: its matrix P0 is singular, "
+            "so the real part of a product ignores some inputs and cannot equal the layer's output"
         )
 
 

@@ -108,7 +108,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 
 def load_adapter(model: nn.Module, path: str | os.PathLike[str]) -> nn.Module:
-    """A copy of the pretrained `model` with the stored adapters and head. Other weights are refused."""
+    """A copy of `model` with the stored adapters and head. Other pretrained weights are refused."""
     header, tensors = _read(Path(path))
     origin = f"{path} was trained on {header['backbone']}"
     modules = dict(model.named_modules())

@@ -1,0 +1,61 @@
+"""`embed`, a training step and `merge` on whole models, beside peft's LoRA on the same layers."""
+
+import copy
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from hyperghost.benchmarks.timing import Row, compare
+from hyperghost.transfer import embed, merge
+from hyperghost.transfer.selection import select_head, select_layers
+
+MODELS = ("resnet18", "tf_efficientnetv2_b0", "convnext_tiny", "vit_base_patch16_224")
+
+
+def _step(model: nn.Module, x: Tensor) -> Callable[[], None]:
+    optimiser = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], 1e-4)
+
+    def step() -> None:
+        optimiser.zero_grad()
+        model(x).square().mean().backward()
+        optimiser.step()
+
+    return step
+
+
+def _model_rows(name: str, device: torch.device, batch: int) -> Iterator[Row]:
+    model = timm.create_model(name, num_classes=8).eval().to(device)
+    x = torch.randn(batch, 3, 224, 224, device=device)
+    layers, _ = select_layers(model, "all", select_head(model, None))
+    # peft refuses depthwise convolutions unless the rank is a multiple of their width.
+    layers = [n for n in layers if getattr(model.get_submodule(n), "groups", 1) == 1]
+    adapters: dict[str, Callable[[], Any]] = {}
+    if find_spec("peft"):
+        import peft
+
+        config = peft.LoraConfig(r=8, target_modules="|".join(layers))
+        adapters["peft, LoRA rank 8"] = lambda: peft.get_peft_model(copy.deepcopy(model), config)
+    ours = "hyperghost, channelwise"
+    adapters[ours] = partial(embed, model, layers, reducer="channelwise", head=())
+    adapted = {key: adapt() for key, adapt in adapters.items()}
+    mergers: dict[str, Callable[[], object]] = {
+        key: partial(merge if key == ours else lambda m: copy.deepcopy(m).merge_and_unload(), m)
+        for key, m in adapted.items()
+    }
+    steps = {key: _step(m, x) for key, m in adapted.items()}
+    yield from compare(f"{name}: adapt", adapters, device, repeats=1)
+    yield from compare(f"{name}: step, batch {batch}", steps, device, {ours: 1}, repeats=3)
+    yield from compare(f"{name}: merge", mergers, device, repeats=1)
+    with torch.no_grad():
+        calls = {"original": partial(model, x), "merged": partial(merge(adapted[ours]), x)}
+        yield from compare(f"{name}: inference", calls, device, {"merged": 1})
+
+
+def run(device: torch.device, quick: bool) -> Iterator[Row]:
+    for name in MODELS[:1] if quick else MODELS:
+        yield from _model_rows(name, device, 1 if quick else 32 if device.type == "cuda" else 8)

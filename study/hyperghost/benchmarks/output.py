@@ -1,0 +1,36 @@
+"""Benchmark results as a document and as a Markdown table."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import torch
+
+from hyperghost.benchmarks.timing import Row
+from hyperghost.training import machine
+
+HEADER = "| Work | Implementation | Time | Speed-up | Target |\n| --- | --- | ---: | ---: | --- |"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"
+
+
+def line(row: Row) -> str:
+    met = row.target and round(row.speedup, 2) >= round(row.target, 2)
+    target = f"{row.target:.3g}×, {'met' if met else 'missed'}" if row.target else ""
+    cells = row.work, row.implementation, _duration(row.seconds), f"{row.speedup:.2f}×", target
+    return f"| {' | '.join(cells)} |"
+
+
+def document(device: torch.device, suites: dict[str, Iterable[Row]]) -> dict[str, Any]:
+    return {
+        "hardware": machine.hardware(device),
+        "cores": machine.cores(),
+        "versions": machine.versions(),
+        "commit": machine.commit(),
+        "suites": {name: [asdict(row) for row in rows] for name, rows in suites.items()},
+    }
