@@ -78,6 +78,13 @@ def test_the_gpu_kernels_equal_plain_pytorch_on_any_device(arm, trial, job, monk
     assert losses(outcome) == pytest.approx(baseline_losses(trials[1], job()), rel=2e-4)
 
 
+def test_a_reducer_wider_than_its_batch_equals_plain_pytorch(trial, job):
+    settings = [{}, {"ghosts": "none"}, {"reducer": "hypercomplex"}]
+    trials = [trial(layers="late", batch_size=4, **changes) for changes in settings]
+    for config, outcome in zip(trials, train(trials, job()), strict=True):
+        assert losses(outcome) == pytest.approx(baseline_losses(config, job()), rel=2e-4)
+
+
 def test_a_multi_label_trial_equals_plain_pytorch(trial, job):
     config = trial(layers="stem", smoothing=0.1)
     (outcome,) = train([config], job(multi_label=True))

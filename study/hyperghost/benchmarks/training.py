@@ -37,9 +37,7 @@ class Case:
 
     def job(self, compiled: bool = False) -> Job:
         torch.set_num_threads(self.threads)
-        data = noise(
-            self.trial.size, {"train": self.images, "val": max(32, self.images // 256 * 32)}
-        )
+        data = noise(self.trial.size, {"train": self.images, "val": self.images // 8})
         return Job(self.device, data, self.weights, Path("never-written"), compiled=compiled)
 
     def scale(self, seeds: int) -> float:
@@ -109,7 +107,7 @@ def _contests(
         )
         return
     for size in (64,) if quick else (64, 224):
-        case = make(size, 256, 1, layers="stem")
+        case = make(size, 256 if size == 64 else 128, 1, layers="stem")
         yield (
             f"R at the stem, {size} px, for each seed",
             _baselines(case, 1, not quick)

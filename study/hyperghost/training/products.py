@@ -19,8 +19,10 @@ def is_product(layer: nn.Module) -> bool:
     return isinstance(layer, nn.Linear)
 
 
-def _patches(layer: nn.Conv2d, x: Tensor) -> Tensor:
-    """(N, H', W', fan_in): what the filters see at each output pixel."""
+def patches(layer: nn.Module, x: Tensor) -> Tensor:
+    """(N, ..., fan_in): what the filters see at each output position."""
+    if not isinstance(layer, nn.Conv2d):
+        return x
     if isinstance(layer, Conv2dSame):
         x = pad_same(x, list(layer.kernel_size), list(layer.stride))
     elif any(padding := layer._reversed_padding_repeated_twice):
@@ -33,15 +35,14 @@ def _patches(layer: nn.Conv2d, x: Tensor) -> Tensor:
     return x.flatten(3)
 
 
-def batched_product(layer: nn.Module, x: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
-    """For (trials, out, fan_in) weights and (trials, out) biases."""
-    rows = _patches(layer, x) if isinstance(layer, nn.Conv2d) else x
-    count = rows[..., 0].numel() // len(weights)
+def batched_product(rows: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
+    """For (trials, n, fan_in) rows, (trials, out, fan_in) weights and (trials, out) biases."""
+    count = rows.shape[1]
     # cuBLAS gives each matrix of a batch few threads, so long sums are cut into pieces.
     pieces = math.gcd(count, 1 << max(0, (count // _ROWS_A_PIECE).bit_length() - 1))
     weights, biases = (
         t[:, None].expand(-1, pieces, *t.shape[1:]).flatten(0, 1) for t in (weights, biases)
     )
-    y = torch.baddbmm(biases[:, None], rows.reshape(len(weights), -1, rows.shape[-1]), weights.mT)
-    y = y.view(*rows.shape[:-1], -1)
-    return y.movedim(-1, 1) if isinstance(layer, nn.Conv2d) else y
+    return torch.baddbmm(
+        biases[:, None], rows.reshape(len(weights), -1, rows.shape[-1]), weights.mT
+    )

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from hyperghost.training.products import batched_product, is_product
+from hyperghost.training.products import batched_product, is_product, patches
 from hyperghost.training.sizing import wants_products
 from hyperghost.transfer.kinds import weights_of
 from hyperghost.transfer.methods import Adapter
+from hyperghost.transfer.methods.reducers import Reducer
 from hyperghost.transfer.methods.scale_shift import ScaleShiftAdapter
 
 
@@ -46,7 +47,7 @@ class StackedLayer(nn.Module):
         self.register_buffer("frozen", weight.values.detach().flatten(1).contiguous())
         self.counts = [len(next(adapter.parameters())) for adapter in stacks]
         self.shape = weight.values.shape
-        self.batched = wants_products(ones.device) and is_product(base)
+        self.reducer_width = min(a.width if isinstance(a, Reducer) else 0 for a in stacks)
         self.axis = -1 if isinstance(base, nn.Linear) else 1
         self.only_scales = all(isinstance(adapter, ScaleShiftAdapter) for adapter in stacks)
 
@@ -84,14 +85,29 @@ class StackedLayer(nn.Module):
             ]
         )
 
+    def _weights(self) -> Tensor:
+        with torch.autocast(self.frozen.device.type, enabled=False):
+            return self._join([a.weight(self.frozen) for a in self.stacks]) * self.scale[:, None]
+
+    def _uncomposed(self, rows: Tensor, biases: Tensor) -> Tensor:
+        """Ghosts and then the reducer, which is cheaper while there are fewer rows than outputs."""
+        pairs = zip(self.stacks, rows.split(self.counts), strict=True)
+        reduced = self._join([reducer.reduce(reducer.filters @ part.mT) for reducer, part in pairs])
+        return torch.addcmul(biases[:, None], reduced.mT.contiguous(), self.scale)
+
     def forward(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):
             biases = self._biases()
-            if not self.only_scales:
-                composed = [adapter.weight(self.frozen) for adapter in self.stacks]
-                weights = self._join(composed) * self.scale[:, None]
         if self.only_scales:
             return self._scaled(x, biases)
-        if self.batched:
-            return batched_product(self.base, x, weights, biases)
-        return self._each(x, weights, biases)
+        few = x.numel() // (x.shape[self.axis] * len(biases)) < self.reducer_width
+        if not (is_product(self.base) and (few or wants_products(x.device))):
+            return self._each(x, self._weights(), biases)
+        seen = patches(self.base, x)
+        rows = seen.reshape(len(biases), -1, seen.shape[-1])
+        y = (
+            self._uncomposed(rows, biases)
+            if few
+            else batched_product(rows, self._weights(), biases)
+        )
+        return y.view(*seen.shape[:-1], -1).movedim(-1, self.axis)

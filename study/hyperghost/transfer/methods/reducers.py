@@ -25,7 +25,7 @@ class Reducer(Adapter):
         self, weight: Weight, filters: Tensor, width: int, generator: torch.Generator | None
     ) -> None:
         super().__init__(weight)
-        self.dim = filters.shape[1]
+        self.dim, self.width = filters.shape[1], width
         self.register_buffer("filters", filters.flatten(2).flatten(0, 1))
         self.activation: nn.Module | None = None
         shape = self.shape(len(filters) // width, width)
