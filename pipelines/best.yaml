@@ -2,7 +2,7 @@
 # Its recipe is chosen on validation data, and scale-and-shift follows the same one.
 title: The best ghost method at 224 px
 order: 2
-seeds: 3
+seeds: 5
 keep_adapters: 1
 
 defaults:
