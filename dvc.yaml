@@ -7,6 +7,7 @@ stages:
     cmd: hyperghost fetch
     deps:
       - pipelines
+      - data/own
       - study/hyperghost/data
     outs:
       - data/sets: &kept {cache: false, persist: true}

@@ -29,6 +29,7 @@
   ..family("controls", "every-layer-algebra"),
   ..family("replication", "control").filter(c => c.first == "R"),
   ..family("best", "ghosts"),
+  ..family("algebras", "ghosts"),
 )
 // Those among them, and in the sweep, whose control has as many ghosts and parameters.
 #let against-random = (
@@ -61,6 +62,9 @@
     seeds and test images. By the original protocol, the reducer differs from a linear probe by
     #effect("replication", "R", "probe"), and from the same reducer without ghosts by
     #effect("replication", "R", "no-ghosts").
+    #claim("better", contrast("replication", "no-ghosts", "probe"))[
+      So the gain over the probe needs no algebra.
+    ]
     #finding(against-random, [random ghosts of the same number])
     #finding(against-controls.filter(c => c not in against-random), [controls without ghosts])
     Channelwise reducers in every convolution reach #mean("best", "channelwise") with
@@ -158,8 +162,11 @@ gains are #percent(published("R") - published("probe")) and
 #effect("replication", "R", "V").
 #{
   let gain = contrast("replication", "R", "probe")
-  if gain.verdict == "better" [*R's gain over the probe replicates.*]
+  if gain.verdict == "better" and gain.high < published("R") - published("probe") [
+    *R's gain over the probe replicates in direction, but is smaller than published.*
+  ] else if gain.verdict == "better" [*R's gain over the probe replicates.*]
   else if judged(gain) [*We could not confirm R's gain over the probe.*]
+  claim("inconclusive", contrast("replication", "V", "probe"))[ We could not confirm V's.]
   if quoted.all(name => arm("replication", name).complete) {
     let inside = quoted.filter(name => {
       let ours = mean-of("replication", name)
@@ -169,6 +176,9 @@ gains are #percent(published("R") - published("probe")) and
       means.]
   }
 }
+
+The protocol's constant rate leaves the last epoch's accuracy noisy (@fig:replication-curves). The
+published means come from another implementation, so a gap need not be an error in either.
 
 Our protocol departs from the original, or fills its gaps, as follows.
 - The weights are timm's port, with ImageNet's mean and standard deviation, rather than Keras's.
@@ -396,11 +406,43 @@ AUC when the view is replaced by its training mean.
   equivalent for #verdicts(reliance, "equivalent").len().
 ]
 
+= Conclusion
+
+#claim(
+  "better",
+  contrast("replication", "no-ghosts", "probe"),
+  contrast("controls", "no-ghosts", "probe"),
+  contrast("controls", "unfrozen", "probe"),
+)[
+  What spooky transfer gains over a probe, it gains by training an early layer: the same reducer
+  without ghosts, and the unfrozen stem, beat the probe as well.
+]
+#claim(("equivalent", "inconclusive"), ..against-random)[
+  In none of our #against-random.len() comparisons did an algebra's ghosts beat random ones.
+]
+#claim("equivalent", ..family("controls", "every-layer-algebra").filter(c => c in against-random))[
+  In every layer, where the intervals are narrowest, the two are equivalent.
+]
+#claim("better", contrast("algebras", "middle/quaternion", "middle/no-ghosts"))[
+  Extra filters can help where they add rank: at the middle projection, quaternion ghosts beat none
+  by #effect("algebras", "middle/quaternion", "middle/no-ghosts").
+]
+#claim("better", contrast("controls", "channelwise", "R"))[
+  How many layers are adapted matters far more. Moving from R at the stem to channelwise reducers in
+  every layer gains #effect("controls", "channelwise", "R").
+]
+#claim("equivalent", contrast("controls", "channelwise", "lora"), contrast("best", "channelwise", "scale-shift"))[
+  That makes a sound adapter, which merges away and matches LoRA. Scale-and-shift tuning is simpler
+  and smaller, and comes within the declared margin of it.
+]
+
 = Limits
 
 Effects hold at the size and training budget that were run. The controls and the sweep use small
 images and few epochs, where a method that learns faster looks better. They use one data set and
 one backbone. Rates are tuned on a coarse ladder with one seed, and the cycle varies the rate alone.
+The best study declared its method before the controls had run; those then confirmed it as
+the best, on validation data, of the methods with an algebra's ghosts.
 Frozen BatchNorm statistics may hold back full fine-tuning. With few seeds, intervals are wide
 wherever seeds disagree, and the tests are approximate.
 
@@ -416,7 +458,7 @@ from one person may not be.
 #if data.compute != () [
   Training took #data.compute.map(c => [#c.hours hours for #whole(c.trials) trials on #c.hardware]).join(
     ", ", last: " and ",
-  ), searches included.
+  ), searches included, and summed over workers that shared the GPU.
 ]
 Every trial leaves a record, and `make paper` rebuilds this paper from the records alone.
 `hyperghost verify` re-evaluates the stored adapters. Each table and figure is filed under the name

@@ -1,5 +1,5 @@
-# Paper 1's three models and recipe, at a size that a laptop runs in minutes.
-title: Paper 1's models at 64 px
+# The original paper's three models and recipe, at a size that a laptop runs in minutes.
+title: The original three models at 64 px
 order: 0
 seeds: 3
 

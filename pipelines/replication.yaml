@@ -1,5 +1,5 @@
-# Paper 1's Table 2 and Fig. 2 by its full protocol, and the control that it lacks.
-title: Replication of paper 1 at 224 px
+# The original paper's Table 2 and Fig. 2 by its full protocol, and the control that it lacks.
+title: Replication at 224 px
 order: 3
 seeds: 5
 keep_adapters: 1

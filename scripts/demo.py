@@ -12,7 +12,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 
 def prepare(folder: Path, studies: list[Path]) -> None:
     """Make `folder` a DVC project without git. Its data and records, if any, are kept."""
-    for name in (".dvc", "pipelines"):
+    for name in (".dvc", "pipelines", "data/own"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     for name in ("dvc.yaml", ".dvcignore", ".dvc/config", ".dvc/curves.json"):
         shutil.copyfile(CHECKOUT / name, folder / name)

@@ -73,9 +73,10 @@ def run(device: torch.device, quick: bool) -> list[Row]:
 
 
 def _measure(work: Work, device: torch.device, quick: bool) -> list[Row]:
+    others = _rivals(work)  # on the CPU, since one package cannot initialise elsewhere
     with device:
         ours = {name: _step(layer, work.shape) for name, layer in _layers(work).items()}
-        rivals = {name: _step(layer.to(device), shape) for name, layer, shape in _rivals(work)}
+        rivals = {name: _step(layer.to(device), shape) for name, layer, shape in others}
     targets = {name: PH_TARGET for name in ours if "PH" in name} | {QUATERNION: QUATERNION_TARGET}
     rows = compare(
         str(work),

@@ -57,8 +57,9 @@ def compute(results: Results) -> Table:
         for row in results.compute.itertuples()
     ]
     caption = (
-        "Training time, searches included. Trials trained together divide their time, and a trial "
-        "that several studies share counts for the first."
+        "Training time, searches included. It is summed over workers, also where they shared a "
+        "device. Trials trained together divide their time, and a trial that several studies share "
+        "counts for the first."
     )
     return Table("compute", caption, results.compute, rows)
 
