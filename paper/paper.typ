@@ -15,6 +15,9 @@
 #show: styled
 #set par(leading: 0.58em, spacing: 0.95em)
 
+#let published(name) = arm("replication", name).published.first()
+#let recipe = arm("best", "channelwise").chosen
+#let averaged = recipe != none and recipe.average_views
 #let study(name) = data.studies.at(name)
 #let design(name) = [#study(name).size px, #study(name).epochs epochs, #study(name).seeds seeds]
 #let blood = data.datasets.at("bloodmnist at 64", default: (counts: (:), leaked: none))
@@ -60,14 +63,16 @@
     _ghosts_. We repeat the original experiment on BloodMNIST, and add the controls that separate
     the algebra from the training of an early layer. Differences are given with 95% intervals over
     seeds and test images. By the original protocol, the reducer differs from a linear probe by
-    #effect("replication", "R", "probe"), and from the same reducer without ghosts by
+    #effect("replication", "R", "probe"), where #percent(published("R") - published("probe")) was
+    published, and from the same reducer without ghosts by
     #effect("replication", "R", "no-ghosts").
     #claim("better", contrast("replication", "no-ghosts", "probe"))[
       So the gain over the probe needs no algebra.
     ]
     #finding(against-random, [random ghosts of the same number])
     #finding(against-controls.filter(c => c not in against-random), [controls without ghosts])
-    Channelwise reducers in every convolution reach #mean("best", "channelwise") with
+    At #study("best").size px#if averaged [, and averaging over flips and turns],
+    channelwise reducers in every convolution reach #mean("best", "channelwise") with
     #parameters("best", "channelwise") trainable parameters, and plain scale-and-shift tuning
     #mean("best", "scale-shift") with #parameters("best", "scale-shift"). Four smaller studies
     measure the inductive biases that are claimed for hypercomplex layers.
@@ -143,7 +148,8 @@ in the paired differences. Intervals are 95%, and are not adjusted for multiplic
 
 Each study's file declares its contrasts, in families, and a margin for each family. A difference is
 _equivalent_ if two one-sided tests place it within the margin, else _better_ or _worse_ if it
-differs from zero, else _inconclusive_. Both tests are Holm-corrected within the family, at 5%. An
+differs from zero, else _inconclusive_. Both tests are Holm-corrected within the family, at 5%. Being
+one-sided, the first can pass when the 95% interval just crosses the margin, or excludes zero. An
 inconclusive verdict is not evidence that there is no difference.
 
 = Does the result replicate? <replication>
@@ -151,7 +157,6 @@ inconclusive verdict is not evidence that there is no difference.
 #result-table("replication-means", without: brief)
 #result-figure("replication-curves")
 
-#let published(name) = arm("replication", name).published.first()
 #let quoted = ("probe", "R", "V")
 
 @tab:replication-means and @fig:replication-curves repeat Table 2 and Fig. 2 of [1]
@@ -252,14 +257,12 @@ in every layer, with #parameters("controls", "channelwise") of them, differ from
 #effect("controls", "channelwise", "lora"), and from full fine-tuning
 (#parameters("controls", "full")) by #effect("controls", "channelwise", "full").
 
-#let recipe = arm("best", "channelwise").chosen
 For @tab:best-means (#design("best")) we chose a recipe for the channelwise reducers on validation
 data, among label smoothing or none, and averaging the predictions over eight flips and turns or
 not. Scale-and-shift tuning follows the same recipe.
 #if recipe != none [
-  The search chose #if recipe.smoothing == 0 [no smoothing] else [smoothing of #recipe.smoothing]
-  and #if recipe.average_views [averaging, which the published figures below do not use] else [no
-  averaging].
+  The search chose #if averaged [to average] else [not to average], and
+  #if recipe.smoothing == 0 [not to smooth] else [to smooth by #recipe.smoothing].
 ]
 *The ghosts reach #mean("best", "channelwise")*, which differs from scale-and-shift tuning by
 #effect("best", "channelwise", "scale-shift").
@@ -274,7 +277,8 @@ Our aim was #percent(aim)%, half the error of [1].
   the best published figure that we know of.
 ]
 As quoted from the MedMNIST+ benchmark of Doerrich et al., at 224 px, the best end-to-end training
-reaches #percent(best-known)% and the best linear probe 98.70%. We did not reproduce those figures.
+reaches #percent(best-known)% and the best linear probe 98.70%. We did not reproduce those figures#if averaged [,
+and our averaging over views is an advantage that they are not known to have].
 
 = Other data and another backbone <transfer>
 

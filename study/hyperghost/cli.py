@@ -5,6 +5,7 @@ the chosen one is imported, and it imports the heavy libraries inside `run`.
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -44,6 +45,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # OpenMP threads spin while they wait. At its default, a busy machine trains 20 times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     args = _parse(sys.argv[1:] if argv is None else argv)
     try:
         args.run(args)

@@ -12,7 +12,7 @@ import torch
 
 from hyperghost import HyperghostError
 from hyperghost.running import runner, verification, worker
-from hyperghost.running.estimate import Backlog
+from hyperghost.running.estimate import pending
 from hyperghost.running.fetching import fetch
 from hyperghost.running.queue import Queue
 from hyperghost.running.worker import Orders, work
@@ -82,7 +82,7 @@ def test_a_search_chooses_on_validation_and_other_studies_reuse_it(make_project)
         seeds=1,
         defaults={"epochs": 1},
     )
-    assert Backlog.of(Queue(Plan(fetched(project)), ["second"])).waiting == 1
+    assert len(pending(Queue(Plan(fetched(project)), ["second"]))[1]) == 1
     plan = drain(project, studies=("second",))
     searches = [slot for slot in plan.slots if slot.role == "search"]
     assert len(searches) > 2
@@ -172,7 +172,7 @@ def test_the_command_resumes_after_being_killed(make_project, capsys):
     process.wait()
     assert not any(results(project).values())
     runner.run(Orders(project), "cpu")
-    assert "1 trials are missing: about" in capsys.readouterr().out
+    assert "Missing trials: 1. Roughly" in capsys.readouterr().out
     runner.run(Orders(project), "cpu")
     assert capsys.readouterr().out == "No trial is missing.\n"
     assert results(project) == results(drain(unbroken).project)

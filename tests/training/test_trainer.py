@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
+from safetensors.torch import save_file
 
 import hyperghost as hg
 from hyperghost.benchmarks.baseline import Baseline
 from hyperghost.training import backbones, feed, kernels, products, stacking
+from hyperghost.training.config import TransferTrial
 from hyperghost.training.evaluation import probabilities
 from hyperghost.training.metrics import split_metrics
 from hyperghost.training.trainer import Trainer, train
@@ -195,3 +198,23 @@ def test_training_leaves_global_state_alone(trial, job):
     train([trial(layers="stem", start="glorot", epochs=1)], job())
     assert np.array_equal(state, torch.get_rng_state())
     assert torch.backends.cudnn.allow_tf32 == tf32
+
+
+@pytest.mark.parametrize(
+    "name", ["test_resnet", "test_convnext", "test_vit", "mobilenetv3_small_050"]
+)
+@pytest.mark.parametrize("layers", ["all", "late"])
+def test_other_families_train_as_in_plain_pytorch(name, layers, job, tmp_path):
+    model = timm.create_model(name, **backbones.size_arguments(name, 32))
+    for tensor in model.parameters():
+        tensor.data += 0.02 * torch.randn_like(tensor)  # some start at zero
+    save_file(model.state_dict(), tmp_path / f"{name}.safetensors")
+    config = {"dataset": "digits", "size": 32, "backbone": name, "epochs": 1, "layers": layers}
+    config |= {"method": "ghost", "reducer": "channelwise", "batch_size": 12}
+    trials = [TransferTrial(**config, seed=seed).resolved() for seed in range(2)]
+    expected = baseline_losses(trials[1], job())
+    assert losses(train(trials, job())[1]) == pytest.approx(expected, rel=2e-4)
+    x = torch.randn(2, 3, 32, 32)
+    expected = model.eval()(x)
+    quick = kernels.for_inference(model, torch.device("cpu"))
+    torch.testing.assert_close(quick(x), expected, atol=1e-4, rtol=1e-4)

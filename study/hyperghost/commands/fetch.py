@@ -19,8 +19,8 @@ def run(args: Namespace) -> None:
     for key, card in inputs.datasets.items():
         counts = ", ".join(f"{count:,} {split}" for split, count in card.counts.items())
         print(
-            f"{key}: {counts}; {card.duplicates} pairs of identical images across splits; "
-            f"{len(card.leaked)} test images occur in another split"
+            f"{key}: {counts}. Identical pairs across splits: {card.duplicates}. "
+            f"Test images that occur in another split: {len(card.leaked)}"
         )
     for name, sha256 in inputs.weights.items():
         print(f"{name}: weights {sha256[:12]}")

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from hyperghost.commands import add_device
 from hyperghost.fitting.recipe import MAX_EPOCHS, MIN_EPOCHS, RECIPE
 
 _SETTINGS = ("epochs", "size", "augment", "backbone", "rate", "seed")
@@ -33,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--backbone", metavar="NAME", help=f"a timm model (default: {RECIPE['backbone']})")
     add("--rate", type=float, help=f"peak learning rate (default: {RECIPE['rate']})")
     add("--seed", type=int, help="of the head, batch order and augmentation (default: 0)")
-    add("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    add_device(parser)
     add("--overwrite", action="store_true", help="replace a finished model in DIR")
 
 

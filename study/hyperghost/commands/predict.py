@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from hyperghost.commands import add_device
+
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -21,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE.csv",
         help="gets the columns path, label, and one probability a class",
     )
-    add("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    add_device(parser)
 
 
 def run(args: Namespace) -> None:

@@ -26,6 +26,7 @@ from hyperghost.project import user_cache, user_weights
 from hyperghost.training import backbones, metrics
 from hyperghost.training.config import TransferTrial
 from hyperghost.training.inputs import Inputs
+from hyperghost.training.kernels import for_inference
 from hyperghost.training.trial import Job
 from hyperghost.transfer.storage import digest
 
@@ -71,6 +72,8 @@ def _trial(data: str, options: Mapping[str, Any]) -> TransferTrial:
     # The trainer never sees the test split. It is scored once, by the model that `predict` uses.
     settings = {**RECIPE, "dataset": data, "epochs": MIN_EPOCHS, "test": "never", **options}
     settings["average_views"] &= settings.get("augment", True)
+    if settings["backbone"] != RECIPE["backbone"]:
+        settings["layers"] = "all"  # a transformer keeps its weights in dense layers
     could_be_name = medmnist.installed() or "mnist" in data or data == digits.NAME
     if not is_path(data, Path()) and (Path(data).exists() or not could_be_name):
         settings["dataset"] = f"./{data}"
@@ -157,7 +160,7 @@ def _train(
     if outcome.adapter is None:
         raise HyperghostError(f"the {name} diverged; try a --rate below {trial.rate:g}")
     write_bytes(adapter := checkpoint.with_suffix(".adapter"), outcome.adapter)
-    model = layout.rebuild(trial, dataset.card, adapter).to(device)
+    model = for_inference(layout.rebuild(trial, dataset.card, adapter), device)
     split = _judged_on(dataset)
     images, labels = dataset.images[split], dataset.labels[split]
     parts = []

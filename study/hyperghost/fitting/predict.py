@@ -17,6 +17,7 @@ from hyperghost.errors import HyperghostError
 from hyperghost.files import atomic
 from hyperghost.fitting.fitted import ADAPTER, Fitted, probabilities, rebuild
 from hyperghost.text import csv_text
+from hyperghost.training.kernels import for_inference
 from hyperghost.training.metrics import decide
 
 _COLUMNS = ("path", "label")
@@ -40,7 +41,7 @@ def predict(folder: Path, inputs: Sequence[Path], out: Path, device: torch.devic
             "white. If they have fewer bits than the training images, scale them first.",
             file=sys.stderr,
         )
-    model = rebuild(trial, card, folder / ADAPTER).to(device)
+    model = for_inference(rebuild(trial, card, folder / ADAPTER), device)
     decoded = images.decode_all(paths, trial.size, white)
     pixels = iter(tqdm(decoded, "predicting", len(paths), leave=False, disable=None))
     names = iter(paths)

@@ -22,7 +22,7 @@ from hyperghost.report.table import Table, markdown_text
 from hyperghost.report.view import StudyView
 
 _OPEN, _CLOSE = "<!-- headline -->", "<!-- /headline -->"
-_HEADLINE_FIGURE = "controls-parameters"
+_HEADLINE_FIGURE = "controls-means"
 
 
 def _exhibits(views: Sequence[StudyView], measures: pd.DataFrame) -> Iterator[Table | Plot]:

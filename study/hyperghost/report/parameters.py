@@ -12,20 +12,25 @@ from hyperghost.report.view import StudyView
 
 def parameters_plot(view: StudyView) -> Plot:
     name, metrics = f"{view.name}-parameters", view.metrics[:2]
-    caption = view.caption(f"means against trainable parameters, with {INTERVALS}", metrics)
+    what = f"means against trainable parameters, with {INTERVALS}; equal counts are spread sideways"
+    caption = view.caption(what, metrics)
     counts = [count for sample in view.samples if (count := view.parameters(sample))]
     if not counts:
         return Plot(name, caption, plotting.not_run())
     height = 0.7 + 1.5 / len(metrics) + 0.11 * -(-len(view.samples) // 2)
     figure, axes = plotting.panels(len(metrics), height, width=plotting.COLUMN)
     looks = list(zip(view.samples, plotting.looks(), strict=False))
+    step = (max(counts) / min(counts)) ** 0.02
     for panel, metric in zip(axes, metrics, strict=True):
+        drawn: list[int] = []
         for sample, look in looks:
             if count := view.parameters(sample):
+                x = count * step ** (drawn.count(count) - (counts.count(count) - 1) / 2)
+                drawn.append(count)
                 row = view.mean(sample, metric)
                 low, mean, high = (wording.scale(metric) * row[k] for k in ("low", "mean", "high"))
-                panel.plot([count, count], [low, high], color=look["color"], linewidth=0.6)
-                panel.plot(count, mean, **look)
+                panel.plot([x, x], [low, high], color=look["color"], linewidth=0.6)
+                panel.plot(x, mean, **look)
         panel.set(xscale="log", xlabel="Trainable parameters", ylabel=wording.metric_name(metric))
         if max(counts) < 30 * min(counts):
             panel.xaxis.set_major_locator(LogLocator(subs=(1, 3)))

@@ -1,45 +1,44 @@
 """How much work is missing, and how long it should take."""
 
-from dataclasses import dataclass
+import math
+import statistics
 
 import torch
-from tqdm import tqdm
 
 from hyperghost.running.queue import Queue
+from hyperghost.studies.plan import Plan
 from hyperghost.training import machine
+from hyperghost.training.trial import Trial
 
-_FLOPS = {"cpu": 3e10, "cuda": 5e12}
+_FLOPS = {"cpu": 8e10, "cuda": 5e12}
 """A worker's pace, until records from the same hardware give a better figure."""
 
 
-@dataclass(frozen=True)
-class Backlog:
-    ready: int
-    waiting: int
-    """Trials whose settings depend on a search."""
-    cost: float
+def pending(queue: Queue) -> tuple[list[Trial], list[Trial]]:
+    """The missing trials, and stand-ins for those whose settings wait for a search."""
+    plan = queue.plan
+    waiting = [plan.drafts[c][0] for c in queue.waiting() for _ in range(plan.studies[c[0]].seeds)]
+    return [slot.trial for slot in queue.missing()], waiting
 
-    @classmethod
-    def of(cls, queue: Queue) -> "Backlog":
-        plan = queue.plan
-        ready = [slot.trial for slot in queue.missing()]
-        waiting = [
-            plan.drafts[c][0] for c in queue.waiting() for _ in range(plan.studies[c[0]].seeds)
-        ]
-        return cls(len(ready), len(waiting), sum(t.cost(plan.inputs) for t in ready + waiting))
 
-    def describe(self, queue: Queue, device: torch.device, workers: int) -> str:
-        hardware = machine.hardware(device)
-        past = [
-            (s.trial, s.record)
-            for s in queue.plan.slots
-            if s.record and s.record.hardware == hardware
-        ]
-        seconds = sum(record.seconds for _, record in past)
-        work = sum(trial.cost(queue.plan.inputs) for trial, _ in past)
-        pace = work / seconds if seconds else _FLOPS[device.type]
-        waiting = f" ({self.waiting} of them wait for a search)" if self.waiting else ""
-        return (
-            f"{self.ready + self.waiting} trials are missing{waiting}: about "
-            f"{tqdm.format_interval(self.cost / pace / workers)} with {workers} × {hardware}"
-        )
+def _pace(plan: Plan, experiment: str, device: torch.device) -> float:
+    """The median over that experiment's records from the same hardware, if there are any."""
+    hardware = machine.hardware(device)
+    paces = [
+        slot.trial.cost(plan.inputs) / record.seconds
+        for slot in plan.slots
+        if (record := slot.record)
+        and record.seconds
+        and (record.experiment, record.hardware) == (experiment, hardware)
+    ]
+    return statistics.median(paces or [_FLOPS[device.type]])
+
+
+def describe(queue: Queue, device: torch.device, workers: int) -> str:
+    ready, waiting = pending(queue)
+    trials, plan = ready + waiting, queue.plan
+    paces = {name: _pace(plan, name, device) for name in {trial.experiment for trial in trials}}
+    seconds = sum(trial.cost(plan.inputs) / paces[trial.experiment] for trial in trials)
+    searching = f" ({len(waiting)} after a search)" if waiting else ""
+    minutes, means = math.ceil(seconds / workers / 60), f"{workers} × {machine.hardware(device)}"
+    return f"Missing trials: {len(trials)}{searching}. Roughly {minutes} min with {means}"

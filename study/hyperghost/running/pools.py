@@ -1,6 +1,5 @@
 """Where workers run: as processes on this machine, or as SLURM jobs."""
 
-import contextlib
 import math
 import multiprocessing
 import os
@@ -85,12 +84,14 @@ class SlurmPool:
         if not shutil.which("sbatch"):
             raise HyperghostError("SLURM was asked for, but there is no sbatch on this machine")
         minutes = (orders.deadline - time.time()) / 60
+        cpus = int(os.environ.get("HYPERGHOST_SLURM_CPUS", 1))
         executor = submitit.SlurmExecutor(orders.project.work / "slurm")
         executor.update_parameters(
             job_name="hyperghost",
             partition=partition,
             time=math.ceil(minutes) + 5 if math.isfinite(minutes) else _SLURM_MINUTES,
-            cpus_per_task=int(os.environ.get("HYPERGHOST_SLURM_CPUS", 1)),
+            cpus_per_task=cpus,
+            setup=[f"export OMP_NUM_THREADS={cpus}"],
             **({"gpus_per_node": 1} if device.startswith("cuda") else {}),
         )
         try:
@@ -111,5 +112,5 @@ class SlurmPool:
 
     def close(self) -> None:
         for job in self.jobs:
-            with contextlib.suppress(OSError):
+            if not job.done():
                 job.cancel(check=False)

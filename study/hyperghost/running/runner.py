@@ -8,7 +8,7 @@ import torch
 from tqdm import tqdm
 
 from hyperghost.errors import HyperghostError
-from hyperghost.running.estimate import Backlog
+from hyperghost.running.estimate import describe, pending
 from hyperghost.running.fetching import fetch
 from hyperghost.running.pools import LocalPool, Pool, SlurmPool
 from hyperghost.running.queue import Queue
@@ -48,7 +48,8 @@ def _watch(queue: Queue, pool: Pool) -> None:
                 under_way = sum(
                     m.done * costs.get(i, 0) for m in queue.manifests().values() for i in m.members
                 )
-                bar.update((finished + under_way) / (finished + Backlog.of(queue).cost) - bar.n)
+                left = sum(trial.cost(plan.inputs) for part in pending(queue) for trial in part)
+                bar.update((finished + under_way) / (finished + left) - bar.n)
 
 
 def _crash_line(queue: Queue, slot: Slot) -> str:
@@ -66,27 +67,23 @@ def run(
     plan.refresh()
     orders.project.records.mkdir(parents=True, exist_ok=True)
     orders.project.adapters.mkdir(exist_ok=True)
-    backlog = Backlog.of(queue)
-    if not backlog.ready:
+    count = sum(map(len, pending(queue)))
+    if not count:
         print("No trial is missing.")
         return
     orders = replace(orders, started=queue.since)
-    count = backlog.ready + backlog.waiting
     pool: Pool
     if slurm:
-        print(f"{count} trials are missing; submitting to the partition {slurm}", flush=True)
+        print(f"Missing trials: {count}. Submitting to the partition {slurm}", flush=True)
         pool = SlurmPool(orders, slurm, device, min(workers or _MAX_CPU_WORKERS, count))
     else:
         chosen = machine.pick_device(device)
         devices = worker_devices(chosen, workers, count)
-        print(backlog.describe(queue, chosen, len(devices)), flush=True)
+        print(describe(queue, chosen, len(devices)), flush=True)
         pool = LocalPool(queue, replace(orders, workers=len(devices)), devices)
     _watch(queue, pool)
     if crashed := [slot for slot in queue.missing() if queue.has_crashed(slot.id)]:
         lines = "".join(_crash_line(queue, slot) for slot in crashed)
-        raise HyperghostError(
-            f"{len(crashed)} trials crashed, and the next run tries them again:{lines}"
-        )
-    left = Backlog.of(queue)
-    if left.ready:
-        print(f"Time is up with {left.ready + left.waiting} trials missing; run again to resume.")
+        raise HyperghostError(f"these trials crashed, and the next run tries them again:{lines}")
+    if left := sum(map(len, pending(queue))):
+        print(f"Time is up; run again to resume. Missing trials: {left}")

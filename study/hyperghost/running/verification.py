@@ -17,7 +17,7 @@ from hyperghost.studies.plan import Plan, Slot
 from hyperghost.training import backbones
 from hyperghost.training.config import TransferTrial
 from hyperghost.training.evaluation import probabilities
-from hyperghost.training.folding import for_inference
+from hyperghost.training.kernels import for_inference
 from hyperghost.training.metrics import test_fields
 from hyperghost.training.record import Outcome
 from hyperghost.training.trial import Job
@@ -73,11 +73,9 @@ def adapters(plan: Plan, device: torch.device) -> Iterator[Finding]:
             trial.backbone, trial.size, len(data.card.classes), project.weights
         )
         model = load_adapter(stock, path)
-        model = model if trial.activation else for_inference(merge(model))
+        model = model.to(device) if trial.activation else for_inference(merge(model), device)
         labels = data.labels["test"]
-        scores = probabilities(
-            model.to(device), data.images["test"], trial.average_views, labels.ndim == 2
-        )
+        scores = probabilities(model, data.images["test"], trial.average_views, labels.ndim == 2)
         found = Outcome(trainable_params=0, curve=[], **test_fields(scores, labels))
         changed = np.not_equal(found.predictions, record.predictions)
         disputed = found.scores("test_accuracy") != record.scores("test_accuracy")

@@ -28,7 +28,9 @@ def search(
 
     While the best `rate` lies at an edge of those tried, the search goes one rung further.
     """
-    grid = dict(grid)
+    grid = {
+        key: list(map(float, values)) if key == "rate" else values for key, values in grid.items()
+    }
     for _ in range(MAX_EXTENSIONS + 1):
         points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
         records = [record for point in points if (record := attempt(point))]

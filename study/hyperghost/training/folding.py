@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from hyperghost.transfer.kinds import CONVOLUTIONS, obstacle
-from hyperghost.transfer.norms import following_norms
 
 
 def foldable(model: nn.Module, norms: dict[str, str]) -> dict[str, str]:
@@ -52,11 +51,3 @@ def fold_norm(model: nn.Module, layer_name: str, norm_name: str) -> None:
     weight, bias = layer.get_parameter("weight"), layer._parameters["bias"]
     weight.mul_(scale.view(-1, *[1] * (weight.ndim - 1)))
     layer.bias = nn.Parameter(shift if bias is None else shift + scale * bias, requires_grad=False)
-
-
-@torch.no_grad()
-def for_inference(model: nn.Module) -> nn.Module:
-    """Fold a stock model's BatchNorms and lay it out channels-last, in place."""
-    for layer, norm in foldable(model, following_norms(model.eval())).items():
-        fold_norm(model, layer, norm)
-    return model.to(memory_format=torch.channels_last)

@@ -5,10 +5,12 @@ from timm.models.efficientnet import SqueezeExcite
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hyperghost.training.folding import fold_norm, foldable
 from hyperghost.training.packing import PackedConv, is_packable
 from hyperghost.training.sizing import wants_products
 from hyperghost.transfer.kinds import obstacle
 from hyperghost.transfer.layers import replace
+from hyperghost.transfer.norms import following_norms
 
 
 def _is_pointwise(layer: nn.Module) -> bool:
@@ -58,3 +60,12 @@ def choose_kernels(
         replace(model, {m: Pointwise(m) for m in free if _is_pointwise(m)})
     elif pack:
         replace(model, {m: PackedConv(m) for m in free if is_packable(m)})
+
+
+def for_inference(model: nn.Module, device: torch.device) -> nn.Module:
+    """Turn a stock model, in place, into a quicker one that only runs forward on that device."""
+    model = model.eval().requires_grad_(False).to(device)
+    for layer, norm in foldable(model, following_norms(model)).items():
+        fold_norm(model, layer, norm)
+    choose_kernels(model, device, set(), pack=True)
+    return model
