@@ -116,6 +116,10 @@ def _contests(
                 "hyperghost, several seeds": _rival(replace(case, threads=1), 1, 3, case.threads),
             },
         )
+    if not quick:
+        case = make(64, 256, 1, layers="every", reducer="channelwise")
+        rivals = _baselines(case, 1, False) | {"hyperghost, one trial": _rival(case, 1, None)}
+        yield "channelwise in every layer, 64 px", rivals
     cached: list[tuple[str, int, float, dict[str, Any]]] = [
         ("linear probe", 10, 15, {"method": "probe"}),
         ("R at the late depth", 5, 5, {"layers": "late"}),

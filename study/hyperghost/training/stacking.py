@@ -72,18 +72,15 @@ class StackedLayer(nn.Module):
         scaled = torch.addcmul(biases[:, None].to(y.dtype), rows, scales[:, None].to(y.dtype))
         return scaled.view(y.shape).movedim(-1, self.axis)
 
+    def _one(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        tensors = {"weight": weight.view(self.shape), "bias": bias.view(-1)}
+        y: Tensor = functional_call(self.base, tensors, x, tie_weights=False)
+        return y
+
     def _each(self, x: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
-        trials = zip(
-            x.chunk(len(weights)), weights.unflatten(2, self.shape[1:]), biases, strict=True
-        )
-        return self._join(
-            [
-                functional_call(
-                    self.base, {"weight": weight, "bias": bias}, part, tie_weights=False
-                )
-                for part, weight, bias in trials
-            ]
-        )
+        if len(weights) == 1:  # splitting would copy every gradient on the way back
+            return self._one(x, weights, biases)
+        return torch.cat(list(map(self._one, x.chunk(len(weights)), weights, biases)))
 
     def _weights(self) -> Tensor:
         with torch.autocast(self.frozen.device.type, enabled=False):
