@@ -362,6 +362,9 @@ quaternion network differs from the real one by #lorenz("quaternion", "real", "r
 Hamilton products does not commute with rotations. One with real weights shared by the three axes,
 and gates on lengths, does; it differs from the centred real network by
 #lorenz("equivariant", "real-centred", "rotated").
+#claim("worse", contrast("equivariance", "dual-quaternion", "real-centred", metric: "translated_error"))[
+  *Dual quaternions alone do not give translation equivariance; centring does.*
+]
 
 == Dimensionality and regularisation
 
@@ -378,6 +381,16 @@ quaternion network differs from its narrow rival by
 training and test accuracy, where smaller is better, the verdicts are
 #tally(family("dimensionality", "gap-equal-width")) at equal width and
 #tally(family("dimensionality", "gap-equal-parameters")) at equal size.
+#let fitted = study("dimensionality").arms.keys().map(name => (
+  mean-of("dimensionality", name, metric: "train_accuracy").value
+))
+#if none not in fitted and calc.min(..fitted) > 0.995 [
+  Every network gets at least #percent(calc.min(..fitted))% of its training images right, so the gap
+  only mirrors test accuracy, and is no separate evidence of regularisation.
+]
+#claim("better", contrast("dimensionality", "quaternion", "real-quarter", metric: "test_accuracy"))[
+  *At a quarter of the weights, sharing them beats narrowing the network.*
+]
 
 == Recovering an algebra
 
@@ -391,6 +404,9 @@ predicting zero gives about 1. That differs from a layer that is given the Hamil
 #tally(family("recovery", "wrong-algebra")). Examples fix a table only up to a change of basis. In
 the basis in which $1 w = w$, the learned table lies at a relative distance of
 #mean("recovery", "ph-4", metric: "table_error") from Hamilton's (@fig:recovery-learned).
+#claim("better", ..family("recovery", "wrong-algebra"))[
+  *A PH layer learns the product, and a layer with the wrong algebra cannot.*
+]
 
 == Several views
 
@@ -408,6 +424,9 @@ AUC when the view is replaced by its training mean.
   The PH network's reliance differs detectably from the real one's for
   #reliance.filter(c => c.verdict in ("better", "worse")).len() of the three views, and is
   equivalent for #verdicts(reliance, "equivalent").len().
+]
+#claim(("inconclusive", "equivalent"), ..family("views", "accuracy"), ..family("views", "auc"))[
+  *We could not show that the PH network classifies better.*
 ]
 
 = Conclusion
