@@ -13,6 +13,8 @@ import torch
 from hyperghost.benchmarks.timing import Row, clock, rows
 from hyperghost.errors import HyperghostError
 
+_GRACE_SECONDS = 5
+
 
 @dataclass(frozen=True)
 class Rival:
@@ -27,11 +29,12 @@ class Rival:
 
 def _serve(rival: Rival, device: torch.device, pipe: Connection) -> None:
     work = rival.prepare()
-    while True:
+    again = True
+    while again:
         start = clock(device)
         work()
         pipe.send(clock(device) - start)
-        pipe.recv()
+        again = pipe.recv()
 
 
 def contest(
@@ -49,7 +52,7 @@ def contest(
 
     def timed(name: str) -> float:
         for pipe in pipes[name]:
-            pipe.send(None)
+            pipe.send(True)
         return slowest(name) * rivals[name].scale
 
     with ExitStack() as cleanup:
@@ -58,13 +61,15 @@ def contest(
                 ours, theirs = context.Pipe()
                 process = context.Process(target=_serve, args=(rival, device, theirs))
                 process.start()
-                cleanup.callback(process.join)
                 cleanup.callback(process.kill)
+                cleanup.callback(process.join, _GRACE_SECONDS)
                 theirs.close()
                 pipes[name].append(ours)
         for name in rivals:
             slowest(name)
         print(f"timing {work}", file=sys.stderr, flush=True)
         rounds = [{name: timed(name) for name in rivals} for _ in range(repeats)]
+        for pipe in (pipe for own in pipes.values() for pipe in own):
+            pipe.send(False)
     seconds = {name: statistics.median(r[name] for r in rounds) for name in rivals}
     return rows(work, seconds, {name: r.target for name, r in rivals.items() if r.target})

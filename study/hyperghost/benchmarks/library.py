@@ -32,8 +32,9 @@ def _model_rows(name: str, device: torch.device, batch: int) -> Iterator[Row]:
     model = timm.create_model(name, num_classes=8).eval().to(device)
     x = torch.randn(batch, 3, 224, 224, device=device)
     layers, _ = select_layers(model, "all", select_head(model, None))
-    # peft refuses depthwise convolutions unless the rank is a multiple of their width.
-    layers = [n for n in layers if getattr(model.get_submodule(n), "groups", 1) == 1]
+    # peft refuses timm's Conv2dSame, and depthwise convolutions at small ranks.
+    kinds = {n: (type(m), getattr(m, "groups", 1)) for n, m in model.named_modules()}
+    layers = [n for n in layers if kinds[n] in ((nn.Linear, 1), (nn.Conv2d, 1))]
     adapters: dict[str, Callable[[], Any]] = {}
     if find_spec("peft"):
         import peft
