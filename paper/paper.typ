@@ -422,8 +422,7 @@ AUC when the view is replaced by its training mean.
 #let reliance = ("view-1", "view-2", "view-3").map(name => family("views", name).first())
 #if judged(..reliance) [
   The PH network's reliance differs detectably from the real one's for
-  #reliance.filter(c => c.verdict in ("better", "worse")).len() of the three views, and is
-  equivalent for #verdicts(reliance, "equivalent").len().
+  #reliance.filter(c => c.verdict in ("better", "worse")).len() of the three views.
 ]
 #claim(("inconclusive", "equivalent"), ..family("views", "accuracy"), ..family("views", "auc"))[
   *We could not show that the PH network classifies better.*
@@ -444,11 +443,12 @@ AUC when the view is replaced by its training mean.
   In none of our #against-random.len() comparisons did an algebra's ghosts beat random ones.
 ]
 #claim("equivalent", ..family("controls", "every-layer-algebra").filter(c => c in against-random))[
-  In every layer, where the intervals are narrowest, the two are equivalent.
+  With reducers in every layer, where the intervals are narrowest, the two are equivalent.
 ]
 #claim("better", contrast("algebras", "middle/quaternion", "middle/no-ghosts"))[
-  Extra filters can help where they add rank: at the middle projection, quaternion ghosts beat none
-  by #effect("algebras", "middle/quaternion", "middle/no-ghosts").
+  Extra filters as such can help: at the middle projection, quaternion ghosts beat none by
+  #effect("algebras", "middle/quaternion", "middle/no-ghosts").
+  #if verdicts(family("algebras", "ghosts"), "better").len() == 1 [At no other depth could we show that.]
 ]
 #claim("better", contrast("controls", "channelwise", "R"))[
   How many layers are adapted matters far more. Moving from R at the stem to channelwise reducers in
@@ -466,6 +466,8 @@ images and few epochs, where a method that learns faster looks better. They use 
 one backbone. Rates are tuned on a coarse ladder with one seed, and the cycle varies the rate alone.
 The best study declared its method before the controls had run; those then confirmed it as
 the best, on validation data, of the methods with an algebra's ghosts.
+Seeds were added to the 224 px studies after their first results, for all arms alike and as far as
+GPU time allowed.
 Frozen BatchNorm statistics may hold back full fine-tuning. With few seeds, intervals are wide
 wherever seeds disagree, and the tests are approximate.
 
@@ -481,7 +483,7 @@ from one person may not be.
 #if data.compute != () [
   Training took #data.compute.map(c => [#c.hours hours for #whole(c.trials) trials on #c.hardware]).join(
     ", ", last: " and ",
-  ), searches included, and summed over workers that shared the GPU.
+  ), searches included, and summed over concurrent workers.
 ]
 Every trial leaves a record, and `make paper` rebuilds this paper from the records alone.
 `hyperghost verify` re-evaluates the stored adapters. Each table and figure is filed under the name
