@@ -35,6 +35,7 @@ def ghost_features(
 ) -> Tensor:
     """The d components of the embedded layer's output: [0] is `layer(x)`, the rest are ghosts.
 
+    >>> import torch
     >>> ghost_features(nn.Conv2d(3, 8, 3), torch.rand(2, 3, 5, 5)).shape
     torch.Size([4, 2, 8, 3, 3])
     """
