@@ -42,6 +42,7 @@ def test_dvc_goes_from_images_to_a_pdf_and_repeats_only_what_is_missing(tmp_path
     assert Path(output.rpartition("PDF: ")[2].strip()).read_bytes().startswith(b"%PDF")
     metrics = json.loads(run("-m", "dvc", "metrics", "show", "--json", cwd=folder))
     assert metrics[""]["data"]["results/metrics.json"]["data"]["tiny"]["R"]["n"] == 2
+    assert "index.html" in run("-m", "dvc", "plots", "show", cwd=folder)
 
     assert stages(run(DEMO, folder, study)) == []
 
