@@ -1,4 +1,4 @@
-# Paper 2's Fig. 6, with BloodMNIST for CIFAR-10. Each narrow real network has, to about 3%, the
+# The source paper's Fig. 6, with BloodMNIST for CIFAR-10. Each narrow real network has, to about 3%, the
 # parameters of the hypercomplex ones that it is compared with.
 title: Small ResNets from scratch on BloodMNIST at 28 px
 experiment: scratch

@@ -1,4 +1,4 @@
-# Paper 2's Fig. 5, reconstructed. Each width gives about 5,000 parameters.
+# The source paper's Fig. 5, reconstructed. Each width gives about 5,000 parameters.
 title: Equivariance on the Lorenz system
 experiment: lorenz
 order: 10

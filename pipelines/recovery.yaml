@@ -1,4 +1,4 @@
-# Paper 2's section 4.2: can one layer learn the Hamilton product from examples?
+# The source paper's section 4.2: can one layer learn the Hamilton product from examples?
 title: Recovering the Hamilton product
 experiment: recovery
 order: 12

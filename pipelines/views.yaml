@@ -1,4 +1,4 @@
-# Paper 2's Fig. 7, with three orthogonal projections of an adrenal gland for the mammograms.
+# The source paper's Fig. 7, with three orthogonal projections of an adrenal gland for the mammograms.
 title: Three views of AdrenalMNIST3D
 experiment: views
 order: 13

@@ -24,7 +24,7 @@ def test_accuracy_and_auc_are_medmnists(name, seed, tmp_path):
     auc, accuracy = medmnist.Evaluator(name, "test", root=tmp_path).evaluate(scores)
     found = metrics.split_metrics("test", scores, labels)
     assert (found["test_auc"], found["test_accuracy"]) == pytest.approx((auc, accuracy), abs=1e-12)
-    outcome = Outcome(trainable_params=0, curve=[], **metrics.test_fields(scores, labels))
+    outcome = Outcome(trainable_params=0, curve=[], **metrics.prediction_fields(scores, labels))
     assert outcome.scores("test_accuracy").mean() == pytest.approx(accuracy)
 
 

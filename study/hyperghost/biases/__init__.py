@@ -1,1 +1,1 @@
-"""Paper 2's inductive biases, as four experiments. docs/inductive-biases.md describes them."""
+"""Four experiments on inductive biases. docs/inductive-biases.md describes them."""

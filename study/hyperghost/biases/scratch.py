@@ -16,7 +16,7 @@ from hyperghost.data.dataset import Split
 from hyperghost.errors import HyperghostError
 from hyperghost.training.evaluation import Normalise, to_probabilities
 from hyperghost.training.inputs import Inputs
-from hyperghost.training.metrics import decide, split_metrics, test_fields
+from hyperghost.training.metrics import decide, prediction_fields, split_metrics
 from hyperghost.training.trial import Job
 
 BLOCKS = 100
@@ -111,7 +111,7 @@ class Classification:
         metrics |= self.metrics("test", probabilities)
         fields = scored(self.items(images, probabilities, metrics))
         fields["metrics"] |= metrics
-        return fields | test_fields(probabilities, self.data.labels["test"])
+        return fields | prediction_fields(probabilities, self.data.labels["test"])
 
     def items(
         self, images: Tensor, probabilities: np.ndarray, metrics: dict[str, float]

@@ -20,7 +20,7 @@ def parameters_plot(view: StudyView) -> Plot:
     height = 0.7 + 1.5 / len(metrics) + 0.11 * -(-len(view.samples) // 2)
     figure, axes = plotting.panels(len(metrics), height, width=plotting.COLUMN)
     looks = list(zip(view.samples, plotting.looks(), strict=False))
-    step = (max(counts) / min(counts)) ** 0.02
+    step = (max(counts) / min(counts)) ** 0.01
     for panel, metric in zip(axes, metrics, strict=True):
         drawn: list[int] = []
         for sample, look in looks:

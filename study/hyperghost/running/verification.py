@@ -18,7 +18,7 @@ from hyperghost.training import backbones
 from hyperghost.training.config import TransferTrial
 from hyperghost.training.evaluation import probabilities
 from hyperghost.training.kernels import for_inference
-from hyperghost.training.metrics import test_fields
+from hyperghost.training.metrics import prediction_fields
 from hyperghost.training.record import Outcome
 from hyperghost.training.trial import Job
 from hyperghost.transfer import load_adapter, merge
@@ -76,7 +76,7 @@ def adapters(plan: Plan, device: torch.device) -> Iterator[Finding]:
         model = model.to(device) if trial.activation else for_inference(merge(model), device)
         labels = data.labels["test"]
         scores = probabilities(model, data.images["test"], trial.average_views, labels.ndim == 2)
-        found = Outcome(trainable_params=0, curve=[], **test_fields(scores, labels))
+        found = Outcome(trainable_params=0, curve=[], **prediction_fields(scores, labels))
         changed = np.not_equal(found.predictions, record.predictions)
         disputed = found.scores("test_accuracy") != record.scores("test_accuracy")
         yield Finding(

@@ -37,7 +37,7 @@ def split_metrics(split: str, probabilities: np.ndarray, labels: np.ndarray) -> 
     return metrics
 
 
-def test_fields(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+def prediction_fields(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
     """An outcome's `predictions`, `errors` and `outputs`."""
     if len(probabilities) != len(labels):
         raise HyperghostError(f"{len(probabilities)} predictions for {len(labels)} labels")
@@ -47,6 +47,3 @@ def test_fields(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, Any]
         return {"predictions": decided.tolist(), "errors": errors, "outputs": 1}
     bits = [int.from_bytes(row, "little") for row in np.packbits(decided, 1, bitorder="little")]
     return {"predictions": bits, "errors": errors, "outputs": labels.shape[1]}
-
-
-test_fields.__test__ = False  # type: ignore[attr-defined]

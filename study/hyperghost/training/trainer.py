@@ -17,7 +17,7 @@ from hyperghost.training.config import TransferTrial
 from hyperghost.training.evaluation import VIEWS, to_probabilities
 from hyperghost.training.feed import Feed
 from hyperghost.training.machine import arithmetic
-from hyperghost.training.metrics import split_metrics, test_fields
+from hyperghost.training.metrics import prediction_fields, split_metrics
 from hyperghost.training.network import Network
 from hyperghost.training.record import Outcome
 from hyperghost.training.replay import Replay
@@ -138,7 +138,7 @@ class Trainer:
         for split, probabilities in own.items():
             fields["metrics"] |= split_metrics(split, probabilities, self.data.labels[split])
         if "test" in own:
-            fields |= test_fields(own["test"], self.data.labels["test"])
+            fields |= prediction_fields(own["test"], self.data.labels["test"])
         if self.job.keep is None or index in self.job.keep:
             fields["adapter"] = adapter_bytes(self.network.adapted(index))
         return fields
