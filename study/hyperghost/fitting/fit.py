@@ -28,7 +28,6 @@ from hyperghost.training.config import TransferTrial
 from hyperghost.training.inputs import Inputs
 from hyperghost.training.kernels import for_inference
 from hyperghost.training.trial import Job
-from hyperghost.transfer.storage import digest
 
 _OUTPUTS = (layout.SUMMARY, layout.ADAPTER, layout.CONFUSION, layout.CURVES)
 
@@ -128,7 +127,7 @@ def _announce(trial: TransferTrial, dataset: Dataset, device: torch.device) -> N
 def _checkpoints(trials: list[TransferTrial], dataset: Dataset, work: Path) -> list[Path]:
     """Named by the trials' identities, so that other data or options never resume from them."""
     first = trials[0]
-    weights = digest(backbones.pretrained_tensors(first.backbone, user_weights()))
+    weights = backbones.weights_hash(first.backbone, user_weights())
     inputs = Inputs(datasets={first.source.key: dataset.card}, weights={first.backbone: weights})
     paths = [work / f"{trial.identity(inputs)}.checkpoint" for trial in trials]
     if any(path.exists() for path in paths):

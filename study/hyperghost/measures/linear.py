@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from hyperghost.transfer.overview import singular_values
+
 
 def rank_and_condition(filters: Tensor, groups: int = 1) -> tuple[int, float]:
     """The rank of (rows, ...) filters, and their largest over smallest non-zero singular value.
@@ -12,10 +14,7 @@ def rank_and_condition(filters: Tensor, groups: int = 1) -> tuple[int, float]:
     >>> rank_and_condition(torch.tensor([[4.0, 0, 0], [0, 2, 0]]))
     (2, 2.0)
     """
-    blocks = filters.detach().cpu().double().flatten(1).unflatten(0, (groups, -1))
-    wide = blocks if blocks.shape[1] < blocks.shape[2] else blocks.mT
-    squares = torch.linalg.eigvalsh(wide @ wide.mT)  # on a wide layer, far quicker than an SVD
-    values = squares[squares > 1e-12 * squares[:, -1:]].sqrt()
+    values = singular_values(filters, groups)
     return len(values), float(values.max() / values.min()) if len(values) else math.nan
 
 

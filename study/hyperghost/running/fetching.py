@@ -9,11 +9,6 @@ from hyperghost.project import Project
 from hyperghost.training import backbones
 from hyperghost.training.inputs import Inputs
 from hyperghost.training.trial import Trial
-from hyperghost.transfer.storage import digest
-
-
-def _weights_hash(name: str, project: Project) -> str:
-    return digest(backbones.pretrained_tensors(name, project.weights))
 
 
 def fetch(project: Project, trials: Iterable[Trial], known: Inputs) -> Inputs:
@@ -23,7 +18,7 @@ def fetch(project: Project, trials: Iterable[Trial], known: Inputs) -> Inputs:
         if trial.source and trial.source.key not in datasets:
             datasets[trial.source.key] = prepare(trial.source, project.sets, project.root).card
         if trial.pretrained and trial.pretrained not in weights:
-            weights[trial.pretrained] = _weights_hash(trial.pretrained, project)
+            weights[trial.pretrained] = backbones.weights_hash(trial.pretrained, project.weights)
     inputs = Inputs(datasets=datasets, weights=weights)
     if inputs != Inputs.read(project.inputs) or not project.inputs.exists():
         inputs.write(project.inputs)
@@ -35,7 +30,7 @@ def open_inputs(project: Project, trial: Trial, inputs: Inputs) -> Dataset | Non
     dataset = prepare(trial.source, project.sets, project.root) if trial.source else None
     found = {"data": dataset.card.sha256} if dataset else {}
     if trial.pretrained:
-        found["weights"] = _weights_hash(trial.pretrained, project)
+        found["weights"] = backbones.weights_hash(trial.pretrained, project.weights)
     for kind, expected in trial.hashes(inputs).items():
         if found[kind] != expected:
             raise HyperghostError(

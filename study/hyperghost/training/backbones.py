@@ -22,6 +22,7 @@ from hyperghost.transfer.methods import Method, Probe, ScaleShift
 from hyperghost.transfer.model import Recipe, make_recipe
 from hyperghost.transfer.norms import following_norms
 from hyperghost.transfer.selection import select_head, within
+from hyperghost.transfer.storage import digest
 
 _HEADS = [nn.Linear], [timm.layers.Linear]
 
@@ -110,10 +111,11 @@ def _read(path: Path) -> dict[str, Tensor]:
         raise HyperghostError(f"{path} is damaged ({error}); delete it and run again") from error
 
 
-def pretrained_tensors(name: str, folder: Path) -> dict[str, Tensor]:
-    """The backbone's weights, without those of its original head."""
+def weights_hash(name: str, folder: Path) -> str:
+    """The SHA-256 of the backbone's weights, without those of its original head."""
     head = select_head(architecture(name, 224), None)
-    return {k: v for k, v in _read(weights_file(name, folder)).items() if not within(k, head)}
+    tensors = _read(weights_file(name, folder))
+    return digest({key: tensor for key, tensor in tensors.items() if not within(key, head)})
 
 
 def pretrained_model(name: str, size: int, classes: int, folder: Path) -> Any:

@@ -61,10 +61,8 @@ class Trainer:
             if split == "train":
                 pool, reads = self.pool, epochs * len(self.trials)
             else:
-                pool, reads = (
-                    np.arange(len(images)),
-                    epochs if split == "val" or self.tests_always else 1,
-                )
+                pool = np.arange(len(images))
+                reads = epochs if split == "val" or self.tests_always else 1
             views = VIEWS if split == "train" and self.shared.augment else 1
             self.feeds[split] = Feed(self.network, images, pool, views, reads)
         return self.feeds[split]
@@ -152,12 +150,10 @@ def train(trials: Sequence[TransferTrial], job: Job) -> list[Outcome]:
         curves: list[Curve] = [[] for _ in trials]
         done, epochs = 0, trials[0].epochs
         if saved := checkpoint.load(job.checkpoint):
-            trainer.stepper.restore(saved[0])
-            done, curves, start = (
-                saved[1]["epochs"],
-                saved[1]["curves"],
-                start - saved[1]["seconds"],
-            )
+            state, notes = saved
+            trainer.stepper.restore(state)
+            done, curves = notes["epochs"], notes["curves"]
+            start -= notes["seconds"]
             job.advance(done / epochs)
         found: dict[Split, np.ndarray] = {}
         while done < epochs and any(len(curve) == done for curve in curves):

@@ -51,10 +51,12 @@ class Summary:
 
 
 def singular_values(filters: Tensor, groups: int = 1) -> Tensor:
-    """The non-zero singular values of a (rows, fan_in) matrix of filters, over all its groups."""
-    blocks = filters.detach().cpu().double().unflatten(0, (groups, -1))
-    values = torch.linalg.svdvals(blocks)
-    return values[values > values[:, :1] * 1e-6]
+    """The non-zero singular values of (rows, ...) filters, over all their groups."""
+    blocks = filters.detach().cpu().double().flatten(1).unflatten(0, (groups, -1))
+    wide = blocks if blocks.shape[1] < blocks.shape[2] else blocks.mT
+    squares = torch.linalg.eigvalsh(wide @ wide.mT)  # on a wide layer, far quicker than an SVD
+    values: Tensor = squares[squares > 1e-12 * squares[:, -1:]].sqrt()
+    return values
 
 
 def _ranks(weight: Weight, adapter: Adapter) -> tuple[int, int]:
