@@ -182,8 +182,7 @@ gains are #percent(published("R") - published("probe")) and
   }
 }
 
-The protocol's constant rate leaves the last epoch's accuracy noisy (@fig:replication-curves). The
-published means come from another implementation, so a gap need not be an error in either.
+The published means come from another implementation, so a gap need not be an error in either.
 
 Our protocol departs from the original, or fills its gaps, as follows.
 - The weights are timm's port, with ImageNet's mean and standard deviation, rather than Keras's.
