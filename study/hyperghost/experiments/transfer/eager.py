@@ -16,6 +16,7 @@ from hyperghost.experiments.transfer.config import TransferTrial
 from hyperghost.experiments.transfer.engine.sizing import images_per_pass
 from hyperghost.experiments.transfer.evaluation import Normalise
 from hyperghost.experiments.transfer.learner import Epoch, losses
+from hyperghost.experiments.transfer.reader import Reader
 from hyperghost.transfer.freezing import unpin
 from hyperghost.transfer.model import apply_recipe
 from hyperghost.transfer.norms import BATCH_NORMS
@@ -45,6 +46,8 @@ class Eager:
     def __init__(self, trial: TransferTrial, pool: np.ndarray, job: Job) -> None:
         assert job.dataset is not None
         self.trial, self.pool, self.data, self.device = trial, pool, job.dataset, job.device
+        self.read = Reader(self.data.images["train"], pool, self.device)
+        self.labels = torch.tensor(self.data.labels["train"][pool], device=self.device)
         classes = len(self.data.card.classes)
         self.stock = backbones.pretrained_model(trial.backbone, trial.size, classes, job.weights)
         model = copy.deepcopy(self.stock)
@@ -99,11 +102,8 @@ class Eager:
         self.done += 1
         with seeded(trial.seed, self.done, self.device):
             for batch, (rate,) in zip(batches, epoch.rates.tolist(), strict=True):
-                rows = self.pool[epoch.places[0, batch].cpu().numpy()]
-                images, labels = (
-                    torch.from_numpy(array["train"][rows]).to(self.device)
-                    for array in (self.data.images, self.data.labels)
-                )
+                places = epoch.places[0, batch]
+                images, labels = self.read(places), self.labels[places]
                 angles = None if epoch.angles is None else epoch.angles[0, batch]
                 self.dropout.keys = epoch.keys[0, batch]
                 logits = self._forward(augment(images, epoch.views[0, batch], angles, epoch.size))

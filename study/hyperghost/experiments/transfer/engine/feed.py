@@ -7,29 +7,24 @@ from torch import Tensor
 from hyperghost.experiments.transfer.augmentation import augment
 from hyperghost.experiments.transfer.engine.network import Network
 from hyperghost.experiments.transfer.engine.sizing import images_per_pass, resident_bytes
+from hyperghost.experiments.transfer.reader import Reader
 
 
 class Feed:
     """Serves the prefix's output for any images of `pool`, in any view.
 
     It is computed once for each of the first `views` views if the split will be read more often
-    than that, and fits. Otherwise it is computed for each batch, from images that are resident on
-    a GPU if they fit, and else read from disk.
+    than that, and fits. Otherwise it is computed for each batch.
     """
 
     def __init__(
         self, network: Network, images: np.ndarray, pool: np.ndarray, views: int, reads: int
     ) -> None:
-        self.network, self.images, self.pool = network, images, pool
-        self.device = device = network.device
+        self.network, self.pool, device = network, pool, network.device
+        self.read = Reader(images, pool, device)
         self.step = images_per_pass(images.shape[1], device)
         self.everything = torch.arange(len(pool), device=device)
-        self.resident: Tensor | None = None
         self.cache: Tensor | None = None
-        if device.type == "cuda" and len(pool) * images[0].nbytes <= resident_bytes(device):
-            self.resident = torch.cat(
-                [self._read(part) for part in self.everything.split(self.step)]
-            )
         saves_work = reads > views and next(network.prefix.parameters(), None) is not None
         sample = self.get(self.everything[:1], 0)
         if saves_work and views * len(pool) * sample.nbytes <= resident_bytes(device):
@@ -37,11 +32,6 @@ class Feed:
         # The deeper the cut, the smaller the activations, and the more images go in one pass.
         shrinkage = max(1, 3 * images.shape[1] ** 2 // sample.numel())
         self.images_per_pass = self.step * (1 if self.cache is None else shrinkage)
-
-    def _read(self, places: Tensor) -> Tensor:
-        if self.resident is not None:
-            return self.resident[places]
-        return torch.from_numpy(self.images[self.pool[places.cpu().numpy()]]).to(self.device)
 
     def _fill(self, views: int, sample: Tensor) -> None:
         cache = sample.new_empty(views, len(self.pool), *sample.shape[1:])
@@ -62,4 +52,4 @@ class Feed:
             return self.cache[views, places].movedim(-1, 1)
         if isinstance(views, int):
             views = torch.full_like(places, views)
-        return self.network.frozen(augment(self._read(places), views, angles, size))
+        return self.network.frozen(augment(self.read(places), views, angles, size))
