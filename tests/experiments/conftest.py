@@ -1,18 +1,10 @@
 from itertools import count
 
 import pytest
-import torch
 
 from hyperghost.benchmarks.noise import noise
 from hyperghost.experiments.transfer.config import TransferTrial
 from hyperghost.trials.trial import Job
-
-NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NO_GPU)])
-def device(request):
-    return torch.device(request.param)
 
 
 @pytest.fixture

@@ -45,15 +45,15 @@ def dataset(channels=3, labels_each=()):
     return Dataset(card, {s: own.astype(np.uint8) for s, own in images.items()}, labels)
 
 
-def train(experiment, path, data=None, advance=lambda share: None, **changes):
+def train(experiment, path, data=None, advance=lambda share: None, device="cpu", **changes):
     trial = trial_class(experiment)(**{"epochs": 3} | CONFIGS[experiment] | changes).resolved()
-    job = Job(torch.device("cpu"), data or dataset(), path.parent, path, advance)
+    job = Job(torch.device(device), data or dataset(), path.parent, path, advance)
     return registry.train([trial], job)[0]
 
 
 @experiments
-def test_golden_losses(experiment, tmp_path):
-    outcome = train(experiment, tmp_path / "state", rate=1e-3)
+def test_golden_losses(experiment, device, tmp_path):
+    outcome = train(experiment, tmp_path / "state", device=device, rate=1e-3)
     numerics, losses = GOLDEN[experiment]
     assert trial_class(experiment)(epochs=1, **CONFIGS[experiment]).numerics == numerics
     found = [outcome.curve[-1][name] for name in ("train_loss", "val_loss")]
