@@ -58,6 +58,8 @@ def run(device: torch.device, quick: bool) -> Iterator[Row]:
     ]
     _, dataset = (prepare(trial.source, user_cache() / "sets", Path()) for trial in trials)
     epochs = 1 if quick else max(_EPOCHS, recipe.epochs(dataset.card.counts["train"]))
+    if device.type == "cuda":  # or whoever goes first would pay for loading CUDA's libraries
+        _plain(dataset, 1, False, device)
     with TemporaryDirectory() as folder:
         start = clock(device)
         fitted = fit(
