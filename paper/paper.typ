@@ -373,11 +373,11 @@ scale-and-shift tuning the same one.
     They beat scale-and-shift tuning by #gap("best", "channelwise", "scale-shift"), which is
     detectable but small.
   ]
-  #let alone = ("channelwise", "scale-shift").map(name => arm("best", name).one-view.split(" (seed"))
-  #if alone.all(parts => parts.len() == 2) [
-    #let (ghosts, plain) = alone.map(parts => parts.first())
-    #below(float(ghosts), float(plain))
-    In one view the order is reversed, with #ghosts% for the ghosts and #plain% without them. Only the
+  #let alone = ("channelwise", "scale-shift").map(name => arm("best", name).one-view)
+  #if alone.all(seeds => seeds.len() == 1) [
+    #let (ghosts, plain) = alone.flatten()
+    #below(ghosts, plain)
+    In one view the order is reversed, with #percent(ghosts)% for the ghosts and #percent(plain)% without them. Only the
     first seed's adapters were kept, so these two figures have no interval.
   ]
   // Quoted, and not a result of ours.

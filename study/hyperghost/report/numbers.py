@@ -40,7 +40,7 @@ def _arm(view: StudyView, sample: Sample) -> dict[str, Any]:
         "seeds": sample.count,
         "parameters": view.parameters(sample),
         "chosen": chosen,
-        "one-view": view.one_view(sample),
+        "one-view": [*view.adapters_in_one_view(sample).values()],
         "published": view.study.published.get(sample.arm),
         "metrics": {m: _estimate(r["mean"], r["low"], r["high"], m) for m, r in rows.items()},
     }

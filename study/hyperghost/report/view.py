@@ -53,16 +53,16 @@ class StudyView:
         if sample.has(ONE_VIEW):
             row = self.mean(sample, ONE_VIEW)
             return wording.spread(row["mean"], row["sd"], ONE_VIEW)
+        for seed, one in self.adapters_in_one_view(sample).items():
+            eight = wording.number(sample.finished[seed].metrics[ACCURACY], ACCURACY)
+            return f"{wording.number(one, ACCURACY)} (seed {seed}; {eight} in 8)"
+        return "not kept"
+
+    def adapters_in_one_view(self, sample: Sample) -> dict[int, float]:
+        """By seed, the accuracy of each stored adapter whose record has only the mean of views."""
         path = self.results.project.one_view
         stored = json.loads(path.read_bytes()) if path.exists() else {}
-        for seed, record in sample.finished.items():
-            if record.id in stored:
-                one, eight = stored[record.id], record.metrics[ACCURACY]
-                return (
-                    f"{wording.number(one, ACCURACY)} (seed {seed}; "
-                    f"{wording.number(eight, ACCURACY)} in 8)"
-                )
-        return "not kept"
+        return {seed: stored[r.id] for seed, r in sample.finished.items() if r.id in stored}
 
     def comparison(self, row: Any) -> tuple[str, str]:
         """The setting that a contrast's two sides share, if any, and its name."""
