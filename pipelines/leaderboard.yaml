@@ -2,7 +2,7 @@
 # Every adapter goes in the `plain` layers, which are those that peft's methods take too.
 title: Eleven methods on four small data sets and three backbones
 order: 7
-seeds: 5
+seeds: 3
 metrics: [test_accuracy, test_auc]
 figures: [leaderboard, forest]
 
