@@ -27,8 +27,8 @@
 #let below(value, limit) = assert(none in (value, limit) or value < limit, message: "revise this sentence")
 #let done(name) = study(name).finished == study(name).declared
 #let progress(name) = if not done(name) [
-  It has finished #study(name).finished of its #study(name).declared runs, and we draw no conclusion
-  from it.
+  It has finished #study(name).finished of its #study(name).declared runs, and a contrast that lacks a
+  seed has no verdict.
 ]
 #let listed(parts) = parts.join(", ", last: " and ")
 
@@ -395,14 +395,20 @@ scale-and-shift tuning the same one.
   In none of our #against-random.len() comparisons did an algebra's ghosts beat random ones, as
   @expected leads one to expect.
 ]
-#claim("better", contrast(..versus-none("middle")), contrast("best", "channelwise", "scale-shift"))[
-  Extra filters help at the middle projection, and a little when they are in every layer and
-  predictions are averaged over eight views.
+#claim("better", contrast("best", "channelwise", "scale-shift"))[
+  Extra filters help a little when they are in every layer and predictions are averaged over eight views.
 ]
 #claim("inconclusive", contrast("replication", "R", "no-ghosts"), ..elsewhere)[
   #below(contrast("replication", "R", "no-ghosts").value, 0)
-  They may also hurt: in the replication itself, and at three of four depths, the reducer scored
-  lower with ghosts than without, though not detectably.
+  They may also hurt: in the replication itself, and at three of the sweep's four depths, the reducer
+  scored lower with ghosts than without, though not detectably.
+]
+#let confirmed-at(depth) = family("algebras-confirm", "ghosts").find(c => c.first.starts-with(depth))
+#claim("worse", confirmed-at("late"))[
+  With tuned rates and fresh seeds, ghosts lose #gap(confirmed-at("late")) at the late projection.
+]
+#claim("equivalent", confirmed-at("middle"))[
+  At the middle one, where the sweep found a gain, they change accuracy by #effect(confirmed-at("middle")).
 ]
 #claim("equivalent", contrast("controls", "channelwise", "lora"))[
   Channelwise reducers in every layer make a sound adapter, which matches LoRA, stores no ghosts and
