@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 
 import hyperghost as hg
 from hyperghost.benchmarks.baseline import Baseline
-from hyperghost.experiments.transfer import backbones
+from hyperghost.experiments.transfer import backbones, reader
 from hyperghost.experiments.transfer.config import TransferTrial
 from hyperghost.experiments.transfer.engine import feed, kernels, matmul, stacking
 from hyperghost.experiments.transfer.evaluation import probabilities
@@ -123,9 +123,15 @@ def test_company_changes_nothing(arms, trial, job):
         assert together.trainable_params == alone.trainable_params
 
 
+def stream(monkeypatch):
+    """Leave no room for a cache, or for the images on a GPU."""
+    for module in (feed, reader):
+        monkeypatch.setattr(module, "resident_bytes", lambda device: 0)
+
+
 @pytest.mark.parametrize("rotation", ["quarter-turns", "any-angle"])
 def test_trials_of_one_seed_share_a_streamed_prefix(rotation, trial, job, monkeypatch):
-    monkeypatch.setattr(feed, "resident_bytes", lambda device: 0)
+    stream(monkeypatch)
     trials = [
         trial(layers="early", rotation=rotation, seed=seed, rate=1e-3 * (i + 1))
         for i, seed in enumerate([7, 2, 7, 2, 5])
@@ -138,7 +144,7 @@ def test_caching_streaming_and_splitting_batches_change_nothing(trial, job, monk
     trials = [trial(layers="late", seed=seed, epochs=3) for seed in range(3)]
     assert Trainer(trials, job()).learner.feed("train").cache is not None
     cached = train(trials, job())
-    monkeypatch.setattr(feed, "resident_bytes", lambda device: 0)
+    stream(monkeypatch)
     monkeypatch.setattr(feed, "images_per_pass", lambda size, device: 9)
     assert Trainer(trials, job()).learner.feed("train").cache is None
     for first, second in zip(cached, train(trials, job()), strict=True):
